@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.22)
+project(ilium VERSION 0.1.0 LANGUAGES C DESCRIPTION "A sparse direct solver for GPUs and CPUs")
+
+option(ILIUM_GPU "Build the GPU module where CUDA is found" ON)
+option(ILIUM_TESTS "Build the tests" OFF)
+option(ILIUM_WERROR "Treat compiler warnings as errors" OFF)
+set(ILIUM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(ILIUM_DATA "" CACHE PATH "A folder with matrices/ and formats/, for the tests that read them")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(src)
+add_subdirectory(cli)
+add_subdirectory(bench)
+
+if(ILIUM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

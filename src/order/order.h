@@ -1,0 +1,33 @@
+/* A fill-reducing order for the graph of a matrix. */
+#ifndef ILIUM_ORDER_ORDER_H
+#define ILIUM_ORDER_ORDER_H
+
+#include "matrix/matrix.h"
+
+enum ordering {
+  ORDERING_AUTO,
+  ORDERING_DISSECTION,
+  ORDERING_METIS,
+  ORDERING_AMD,
+  ORDERING_NATURAL
+};
+
+enum bisection { BISECTION_MULTILEVEL, BISECTION_SPECTRAL };
+
+struct order_request {
+  enum ordering ordering;
+  enum bisection bisection;
+  const int32_t *partner; /* NULL, or for each vertex one that must stand beside it, or -1 */
+};
+
+/* The graph of B + Bᵀ without its diagonal, where row j of B is row row_of_column[j] of the
+ * matrix (or row j, for NULL). A vertex is a column, and its neighbours are sorted. */
+ilium_status graph_of_matrix(struct context *context, const struct pattern *rows,
+                             const int32_t *row_of_column, struct pattern *graph);
+
+/* order[k] becomes the vertex to eliminate k-th, whatever the number of threads. Dense vertices
+ * come last, except in the natural order. *used is the ordering taken, and never ORDERING_AUTO. */
+ilium_status order_graph(struct context *context, const struct pattern *graph,
+                         const struct order_request *request, int32_t *order, enum ordering *used);
+
+#endif

@@ -1,0 +1,27 @@
+/* Matching and scaling: large entries move to the diagonal, or into 2x2 blocks on it for a
+ * symmetric matrix, and the scaled matrix has those near 1 and none much larger. */
+#ifndef ILIUM_PREPARE_PREPARE_H
+#define ILIUM_PREPARE_PREPARE_H
+
+#include "matrix/matrix.h"
+
+struct preparation {
+  int32_t *row_of_column; /* LU: the row to put on each column's diagonal. NULL for the identity */
+  int32_t *partner; /* LDLᵀ: the other unknown of a matched pair, or -1. NULL without pairs */
+
+  /* Powers of two, by the matrix's own rows and columns. Equal for a symmetric method. */
+  double *row_scale, *column_scale;
+
+  /* How far the nonzero values are from a perfect matching, with one column left out by it. The
+   * fields above are complete all the same. */
+  int32_t deficiency, unmatched_column;
+};
+
+/* `values` are finite and in entry order. Cholesky is only scaled, by its positive diagonal. */
+ilium_status prepare_matrix(struct context *context, const struct matrix *matrix,
+                            const void *values, enum method method,
+                            struct preparation *preparation);
+
+void preparation_free(struct preparation *preparation);
+
+#endif

@@ -1,0 +1,32 @@
+#include "support/context.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+/* Waking a thread costs tens of microseconds, which is about this many simple steps. */
+enum { STEPS_PER_THREAD = 1 << 15 };
+
+void context_set_message(struct context *context, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(context->message, sizeof context->message, format, arguments);
+  va_end(arguments);
+}
+
+ilium_status context_progress(struct context *context, const char *phase, double fraction) {
+  if (context->progress && context->progress(context->progress_user, phase, fraction))
+    return FAIL(context, ILIUM_CANCELLED, "the progress callback cancelled the %s phase", phase);
+  return ILIUM_OK;
+}
+
+int context_threads_for(const struct context *context, int64_t work) {
+  const int64_t useful = 1 + work / STEPS_PER_THREAD;
+  return useful < context->threads ? (int)useful : context->threads;
+}
+
+double seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

@@ -1,0 +1,48 @@
+/* What every stage is handed: how many threads it may use, where its memory is counted, and where
+ * it reports progress and failure. */
+#ifndef ILIUM_SUPPORT_CONTEXT_H
+#define ILIUM_SUPPORT_CONTEXT_H
+
+#include "ilium.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { MESSAGE_SIZE = 768 };
+
+/* A zeroed context with `threads` set is ready. It must outlive the memory allocated through it. */
+struct context {
+  int threads;
+  int base; /* added to each row and column that a message names */
+  ilium_progress progress;
+  void *progress_user;
+  _Atomic int64_t bytes, peak_bytes;
+  _Atomic int64_t refused_bytes; /* the size of the latest allocation that failed */
+  char message[MESSAGE_SIZE];
+};
+
+/* Returns from the calling function unless `call` gives ILIUM_OK. */
+#define TRY(call)                                                                                  \
+  do {                                                                                             \
+    const ilium_status tried = (call);                                                             \
+    if (tried != ILIUM_OK) return tried;                                                           \
+  } while (0)
+
+/* Records a message and yields `status`. Not for use inside a parallel region. */
+#define FAIL(context, status, ...) (context_set_message(context, __VA_ARGS__), (status))
+
+__attribute__((format(printf, 2, 3))) void context_set_message(struct context *context,
+                                                               const char *format, ...);
+
+/* Tells the caller's callback, and gives ILIUM_CANCELLED if it says to stop. Only the thread that
+ * entered the library may call it. */
+ilium_status context_progress(struct context *context, const char *phase, double fraction);
+
+/* The threads worth waking for `work` simple steps, such as one for each entry of a matrix. */
+int context_threads_for(const struct context *context, int64_t work);
+
+/* Seconds on a monotonic clock. */
+double seconds_now(void);
+
+#endif

@@ -1,0 +1,75 @@
+/* Each block follows a header that records its size and the context that counts it. */
+#include "support/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+struct header {
+  _Alignas(CACHE_LINE) struct context *context;
+  int64_t bytes;
+};
+
+static void count_bytes(struct context *context, int64_t change) {
+  const int64_t now = atomic_fetch_add(&context->bytes, change) + change;
+  int64_t peak = atomic_load(&context->peak_bytes);
+  while (now > peak && !atomic_compare_exchange_weak(&context->peak_bytes, &peak, now)) {
+  }
+}
+
+/* Large arrays ask for huge pages: page faults otherwise cost more than the passes over them. */
+static struct header *request(size_t bytes) {
+  const bool large = bytes >= (size_t)2 * HUGE_PAGE;
+  void *block = NULL;
+  if (posix_memalign(&block, large ? HUGE_PAGE : CACHE_LINE, bytes) != 0) return NULL;
+#ifdef MADV_HUGEPAGE
+  if (large) (void)madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+  return block;
+}
+
+void *memory_allocate(struct context *context, int64_t count, size_t size) {
+  int64_t bytes = 0;
+  if (count < 0 || __builtin_mul_overflow(count, size, &bytes)) bytes = INT64_MAX;
+  struct header *header = bytes < INT64_MAX / 2 ? request(sizeof *header + (size_t)bytes) : NULL;
+  if (!header) {
+    atomic_store(&context->refused_bytes, bytes);
+    return NULL;
+  }
+  *header = (struct header){.context = context, .bytes = bytes};
+  count_bytes(context, bytes);
+  return header + 1;
+}
+
+void *memory_zeroed(struct context *context, int64_t count, size_t size) {
+  void *block = memory_allocate(context, count, size);
+  if (block) memset(block, 0, (size_t)count * size);
+  return block;
+}
+
+void *memory_resize(struct context *context, void *block, int64_t count, size_t size) {
+  void *resized = memory_allocate(context, count, size);
+  if (resized && block) {
+    const size_t old_bytes = (size_t)((struct header *)block - 1)->bytes;
+    const size_t new_bytes = (size_t)count * size;
+    memcpy(resized, block, old_bytes < new_bytes ? old_bytes : new_bytes);
+    memory_free(block);
+  }
+  return resized;
+}
+
+void memory_free(void *block) {
+  if (!block) return;
+  struct header *header = (struct header *)block - 1;
+  count_bytes(header->context, -header->bytes);
+  free(header);
+}
+
+void memory_explain_refusal(struct context *context) {
+  context_set_message(context,
+                      "out of host memory: %.3g MB more were needed beside the %.3g MB in use; "
+                      "free some memory or use a machine with more",
+                      1e-6 * (double)context->refused_bytes, 1e-6 * (double)context->bytes);
+}

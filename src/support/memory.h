@@ -1,0 +1,29 @@
+/* Host memory, counted in a context. All of Ilium's own allocations pass through here.
+ * Everything but OUT_OF_MEMORY may be called from any thread. */
+#ifndef ILIUM_SUPPORT_MEMORY_H
+#define ILIUM_SUPPORT_MEMORY_H
+
+#include "support/context.h"
+
+/* Arrays aligned to a cache line. NULL means failure, never an empty array. */
+#define NEW(context, type, count) ((type *)memory_allocate(context, count, sizeof(type)))
+#define NEW_ZEROED(context, type, count) ((type *)memory_zeroed(context, count, sizeof(type)))
+
+/* What a function returns after an allocation gave NULL. */
+#define OUT_OF_MEMORY(context) (memory_explain_refusal(context), ILIUM_RESOURCES)
+
+void *memory_allocate(struct context *context, int64_t count, size_t size);
+void *memory_zeroed(struct context *context, int64_t count, size_t size);
+
+/* A block of the new size that starts with the old contents. On failure the old block stays. */
+void *memory_resize(struct context *context, void *block, int64_t count, size_t size);
+
+/* Accepts NULL. */
+void memory_free(void *block);
+
+void memory_explain_refusal(struct context *context);
+
+/* The bytes that this process can still expect to get, under the system's and its own limits. */
+int64_t memory_available(void);
+
+#endif

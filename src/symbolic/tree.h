@@ -1,0 +1,59 @@
+/* The assembly tree: which unknowns each front eliminates, and which it passes on.
+ *
+ * A "position" is a place in the elimination order. A front's pivots are consecutive positions,
+ * and its border is the later positions that they touch. Fronts are numbered in postorder, every
+ * front has a pivot, and a border lies within the parent's pivots and border. */
+#ifndef ILIUM_SYMBOLIC_TREE_H
+#define ILIUM_SYMBOLIC_TREE_H
+
+#include "prepare/prepare.h"
+
+/* Tiles are multiples of this wide, so a pair that straddles no multiple of it, counted from its
+ * front's first pivot, lies in one tile. */
+enum { PAIR_BOUNDARY = 32 };
+
+struct tree {
+  int32_t n, front_count;
+  int32_t *rows, *columns; /* the matrix's row and column at each position */
+  uint8_t *paired;         /* 1 where this position and the next make a likely 2x2 pivot */
+
+  int32_t *parent;        /* by front; -1 for a root */
+  int32_t *pivot_starts;  /* front f eliminates positions pivot_starts[f] .. pivot_starts[f + 1] */
+  int64_t *border_starts; /* and its border is borders[border_starts[f] .. border_starts[f + 1]] */
+  int32_t *borders;       /* positions, ascending */
+
+  /* What the order needs without padding: the sums of c and of c² over the columns of the
+   * Cholesky factor of the graph, where c counts a column's entries with its diagonal. */
+  int64_t column_count_sum;
+  double column_count_squares;
+};
+
+/* How freely small supernodes are merged, which depends on what runs them. */
+struct amalgamation {
+  /* A merge is taken when it adds fewer multiply-adds than it saves: this many for the front that
+   * vanishes, and this many for each entry of its contribution block's triangle. */
+  double front_cost, contribution_cost;
+};
+
+/* `graph` and `order` are the previous stage's, for the same preparation. Partners stay in one
+ * front, and are brought together if the order has them apart. */
+ilium_status tree_build(struct context *context, const struct pattern *graph, const int32_t *order,
+                        const struct preparation *preparation,
+                        const struct amalgamation *amalgamation, struct tree *tree);
+
+/* A new elimination sequence for an old tree, in which rows and columns have moved within their
+ * fronts or up to ancestors. Each array is by new position. */
+struct amendment {
+  int32_t *rows, *columns;
+  uint8_t *paired;
+  int32_t *front; /* the old tree's front that eliminates the position; never decreasing */
+};
+
+/* The tree for an amended sequence. Fronts left without pivots vanish, and a front is split where
+ * a pair would straddle a boundary. `rows` is the matrix's pattern. */
+ilium_status tree_amend(struct context *context, const struct pattern *rows, const struct tree *old,
+                        const struct amendment *amendment, struct tree *tree);
+
+void tree_free(struct tree *tree);
+
+#endif

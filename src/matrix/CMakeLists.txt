@@ -1,1 +1,4 @@
+ilium_sources(import.c lists.c view.c)
+ilium_typed_sources(values.c)
+
 add_subdirectory(files)

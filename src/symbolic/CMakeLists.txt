@@ -1,0 +1,1 @@
+ilium_sources(../order/counts.c)

@@ -1,0 +1,58 @@
+/* Building and walking lists of indices on several threads, with results that do not depend on
+ * how many there are. */
+#ifndef ILIUM_MATRIX_LISTS_H
+#define ILIUM_MATRIX_LISTS_H
+
+#include "matrix/matrix.h"
+
+/* Turns the lengths in starts[1 .. n] into starts. */
+void lengths_to_starts(int64_t *starts, int32_t n);
+
+/* The first list of a part, when the lists are cut into `parts` runs of about equal work. Part
+ * number `parts` begins at n. */
+int32_t pattern_part_start(const struct pattern *pattern, int part, int parts);
+
+/* The threads worth waking for one pass over a pattern. */
+int pattern_threads(const struct context *context, const struct pattern *pattern);
+
+/* The first place in a sorted list whose index is at least `index`, or the list's end. */
+static inline int64_t pattern_lower_bound(const struct pattern *pattern, int32_t list,
+                                          int32_t index) {
+  int64_t low = pattern->starts[list], high = pattern->starts[list + 1];
+  while (low < high) {
+    const int64_t middle = low + (high - low) / 2;
+    if (pattern->indices[middle] < index)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+/* The place of an index in a sorted list, or -1. */
+static inline int64_t pattern_find(const struct pattern *pattern, int32_t list, int32_t index) {
+  const int64_t place = pattern_lower_bound(pattern, list, index);
+  return place < pattern->starts[list + 1] && pattern->indices[place] == index ? place : -1;
+}
+
+/* A stable counting sort of items into n lists, with the items cut into consecutive parts. Each
+ * part counts its items in its own cursors; once settled, those give each item's place. */
+struct buckets {
+  int32_t n;
+  int parts;
+  int64_t *cursors;
+};
+
+ilium_status buckets_create(struct context *context, int32_t n, int64_t items,
+                            struct buckets *buckets);
+
+static inline int64_t *buckets_cursors(const struct buckets *buckets, int part) {
+  return buckets->cursors + (int64_t)part * buckets->n;
+}
+
+/* Turns counts into places, and writes the n + 1 starts of the lists. */
+void buckets_settle(const struct buckets *buckets, int64_t *starts);
+
+void buckets_free(struct buckets *buckets);
+
+#endif

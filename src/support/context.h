@@ -5,7 +5,9 @@
 
 #include "ilium.h"
 
+#ifndef __cplusplus
 #include <stdatomic.h>
+#endif
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -17,8 +19,8 @@ struct context {
   int base; /* added to each row and column that a message names */
   ilium_progress progress;
   void *progress_user;
-  _Atomic int64_t bytes, peak_bytes;
-  _Atomic int64_t refused_bytes; /* the size of the latest allocation that failed */
+  int64_t bytes, peak_bytes; /* kept atomically by support/memory.c */
+  int64_t refused_bytes;     /* the size of the latest allocation that failed */
   char message[MESSAGE_SIZE];
 };
 

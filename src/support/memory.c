@@ -13,9 +13,10 @@ struct header {
 };
 
 static void count_bytes(struct context *context, int64_t change) {
-  const int64_t now = atomic_fetch_add(&context->bytes, change) + change;
-  int64_t peak = atomic_load(&context->peak_bytes);
-  while (now > peak && !atomic_compare_exchange_weak(&context->peak_bytes, &peak, now)) {
+  const int64_t now = __atomic_add_fetch(&context->bytes, change, __ATOMIC_RELAXED);
+  int64_t peak = __atomic_load_n(&context->peak_bytes, __ATOMIC_RELAXED);
+  while (now > peak && !__atomic_compare_exchange_n(&context->peak_bytes, &peak, now, true,
+                                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
   }
 }
 
@@ -35,7 +36,7 @@ void *memory_allocate(struct context *context, int64_t count, size_t size) {
   if (count < 0 || __builtin_mul_overflow(count, size, &bytes)) bytes = INT64_MAX;
   struct header *header = bytes < INT64_MAX / 2 ? request(sizeof *header + (size_t)bytes) : NULL;
   if (!header) {
-    atomic_store(&context->refused_bytes, bytes);
+    __atomic_store_n(&context->refused_bytes, bytes, __ATOMIC_RELAXED);
     return NULL;
   }
   *header = (struct header){.context = context, .bytes = bytes};

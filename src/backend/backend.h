@@ -1,0 +1,103 @@
+/* The Executor's interface: one table of functions that the CPU and the GPU each fill in.
+ *
+ * Work may be queued rather than done, but it runs in the order of the calls, and a call that
+ * writes to host memory has finished when it returns. Vectors are n scalars in the executor's
+ * memory, and several lie end to end. */
+#ifndef ILIUM_BACKEND_BACKEND_H
+#define ILIUM_BACKEND_BACKEND_H
+
+#include "backend/tables.h"
+
+struct executor;
+
+/* The system that a solve is for. Both flags together mean Aᴴ. */
+struct orientation {
+  bool transposed, conjugated;
+};
+
+/* Maxima over the rows for one solution, in moduli. A NaN counts as larger than any number. */
+struct residual_norms {
+  double x, b, residual;
+  double matrix;  /* the largest absolute row sum */
+  double strict;  /* |r| / (|A||x| + |b|), with 0 / 0 as 0 */
+  double regular; /* the same, over rows where row_is_regular holds */
+  double
+      exceptional; /* |r| / (|A||x| + the row's largest entry * |x|'s largest), over the others */
+};
+
+/* Arioli, Demmel and Duff's test of whether |A||x| + |b| is more than rounding noise in a row. */
+EVERYWHERE bool row_is_regular(double denominator, double row_times_x, double b, int32_t n,
+                               double epsilon) {
+  return denominator > 1000.0 * n * epsilon * (row_times_x + b);
+}
+
+/* `rows` runs of `bytes` bytes, each a pitch after the last. */
+struct transfer {
+  void *to;
+  const void *from;
+  int64_t bytes, rows, to_pitch, from_pitch;
+};
+
+struct backend {
+  const char *name;
+  bool on_host;        /* its memory is the host's, so tables are borrowed rather than copied */
+  int32_t solve_width; /* the most vectors that `substitute` and `residual` take at once */
+
+  /* The context, which outlives the executor, receives every failure's message. */
+  ilium_status (*open)(struct context *context, struct executor **executor);
+  void (*close)(struct executor *executor);
+  void (*set_stream)(struct executor *executor, void *stream); /* NULL where there are none */
+  void (*describe)(struct executor *executor, ilium_scalar scalar, struct machine *machine);
+
+  /* Memory, aligned to 64 bytes. Either end of a copy may be on the host. */
+  int64_t (*available_bytes)(struct executor *executor);
+  ilium_status (*allocate)(struct executor *executor, int64_t bytes, void **block);
+  void (*release)(struct executor *executor, void *block);
+  ilium_status (*copy)(struct executor *executor, const struct transfer *transfer);
+  ilium_status (*finish)(struct executor *executor); /* waits for queued work */
+
+  /* As matrix_gather, from the executor's memory, and as matrix_inspect. */
+  ilium_status (*gather)(struct executor *executor, const struct matrix_tables *matrix,
+                         const void *given);
+  ilium_status (*inspect)(struct executor *executor, const struct matrix_tables *matrix,
+                          struct value_facts *facts);
+
+  /* Fills tables->destinations, and sets up whatever else replays of this plan need, in place of
+   * any earlier plan's. Afterwards `start` and `run` allocate nothing. */
+  ilium_status (*load)(struct executor *executor, const struct matrix_tables *matrix,
+                       const struct plan *plan, const struct plan_tables *tables);
+
+  /* Begins a factorization: clears the factors, `failed`, the report and the times, and puts the
+   * scaled entries in their places. */
+  ilium_status (*start)(struct executor *executor, const struct matrix_tables *matrix,
+                        const struct plan_tables *tables);
+
+  /* Runs portions first .. end, which are whole batches and follow those already run. */
+  ilium_status (*run)(struct executor *executor, const struct plan_tables *tables, int32_t first,
+                      int32_t end);
+
+  /* x = A⁻¹ b by the factors, in the matrix's own numbering and scale. x may be b. Only LU is
+   * asked for a transposed system. */
+  ilium_status (*substitute)(struct executor *executor, const struct plan_tables *tables,
+                             struct orientation orientation, int32_t count, const void *b, void *x);
+
+  /* r = b - A x, summed in double, for the rows given, conjugated on request. b may be NULL for
+   * zero. `norms` is on the host, with one element a vector. `weights`, if not NULL, receives for
+   * the first vector the denominator that each row's `regular` or `exceptional` ratio used. */
+  ilium_status (*residual)(struct executor *executor, const struct matrix_tables *matrix,
+                           bool conjugated, int32_t count, const void *b, const void *x, void *r,
+                           double *weights, struct residual_norms *norms);
+
+  /* The sum of conj(x / w) * (y / w) over rows with w > 0, the same bits on every call. `sum` is
+   * on the host: the real part, then the imaginary. */
+  ilium_status (*dot)(struct executor *executor, const struct matrix_tables *matrix, const void *x,
+                      const void *y, const double *weights, double sum[2]);
+
+  /* y = alpha x + y, or alpha x alone if `add` is false. x may be y. */
+  ilium_status (*combine)(struct executor *executor, const struct matrix_tables *matrix,
+                          const double alpha[2], const void *x, bool add, void *y);
+};
+
+const struct backend *cpu_backend(void);
+
+#endif

@@ -1,0 +1,62 @@
+/* The `fronts` layout: storage for an assembly tree, and the recorded schedule that factors it.
+ * A plan depends on the pattern alone, and is replayed for every set of values. */
+#ifndef ILIUM_LAYOUT_PLAN_H
+#define ILIUM_LAYOUT_PLAN_H
+
+#include "layout/front.h"
+#include "schedule/schedule.h"
+#include "symbolic/tree.h"
+
+/* What one slot of a device takes for things, in microseconds, for the scalar type at hand. */
+struct costs {
+  double unit;         /* to start a unit */
+  double multiply_add; /* in an update or a triangular solve */
+  double entry;        /* to assemble and store one entry */
+  double pivot;        /* to eliminate one pivot of a diagonal tile or a small front */
+};
+
+/* What planning needs to know of an executor. */
+struct machine {
+  struct tiling tiling;
+  struct capacity capacity;
+  struct costs costs;
+  struct amalgamation amalgamation;
+  double longest_subtree; /* microseconds that one unit may spend on a whole subtree */
+
+  /* Subtrees run side by side while the workspace stays within this share of the factors plus this
+   * many bytes, and one after another beyond that. */
+  double workspace_share;
+  int64_t workspace_bytes;
+};
+
+/* What a job does. With one unit, that unit runs all units of all these operations in order: so a
+ * whole subtree is one job. Otherwise there is one operation, and the job's units are its units. */
+struct routine {
+  int32_t first_operation, operation_count;
+};
+
+struct plan {
+  enum method method;
+  struct tiling tiling;
+  int32_t n, front_count;
+  struct front *fronts; /* in postorder */
+  int32_t *children;    /* fronts, ascending within each parent */
+  int32_t *parent_rows; /* for each entry of the tree's borders, its row in the parent; ascending */
+
+  int32_t *front_of;                       /* by position */
+  int32_t *row_position, *column_position; /* by the matrix's rows and columns */
+
+  int64_t factor_size, workspace_size; /* scalars */
+
+  int32_t task_count, operation_count;
+  struct operation *operations;
+  struct routine *routines; /* by job */
+  struct schedule schedule;
+};
+
+ilium_status plan_build(struct context *context, const struct tree *tree, enum method method,
+                        ilium_scalar scalar, const struct machine *machine, struct plan *plan);
+
+void plan_free(struct plan *plan);
+
+#endif

@@ -1,0 +1,52 @@
+/* Aggregate-and-batch (the Trojan Horse strategy of Li, Zhang, Niu, Du, Sun, Jin and Liu): a task
+ * graph becomes a recorded sequence of batches.
+ *
+ * A job is a task, or several updates of one destination merged. A batch is a list of portions,
+ * each some of one job's units. Every unit of a job's dependencies is in an earlier batch than any
+ * unit of the job, so the units of a batch may run at once. An executor may also start a unit
+ * before the previous batch has ended, once the job's own dependencies have. */
+#ifndef ILIUM_SCHEDULE_SCHEDULE_H
+#define ILIUM_SCHEDULE_SCHEDULE_H
+
+#include "schedule/graph.h"
+
+/* What the scheduler needs to know of a device. */
+struct capacity {
+  int32_t slots;     /* units that run at once */
+  int32_t max_depth; /* merging stops here, so that no unit holds its slot for long */
+};
+
+/* Jobs are numbered in the order in which they start. */
+struct job {
+  int32_t first_task, last_task; /* the ends of the merged chain; equal for a lone task */
+  int32_t units;
+  int32_t dependency_count;
+  int64_t first_dependency; /* in schedule.dependencies */
+};
+
+struct portion {
+  int32_t job, first_unit;
+};
+
+struct schedule {
+  int32_t job_count, portion_count, batch_count;
+  struct job *jobs;
+  int32_t *dependencies; /* jobs */
+  int64_t dependency_count;
+  struct portion *portions;
+
+  /* Units are numbered through all portions by "tickets". Portion p holds the tickets
+   * first_tickets[p] .. first_tickets[p + 1]. */
+  int64_t *first_tickets;
+
+  int32_t *batch_starts;     /* batch b is portions batch_starts[b] .. batch_starts[b + 1] */
+  double *operations_before; /* by batch, and the total after the last */
+  double predicted_time;     /* microseconds, by the tasks' estimates */
+};
+
+ilium_status schedule_build(struct context *context, const struct task_graph *graph,
+                            struct capacity capacity, struct schedule *schedule);
+
+void schedule_free(struct schedule *schedule);
+
+#endif

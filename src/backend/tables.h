@@ -3,7 +3,7 @@
 #ifndef ILIUM_BACKEND_TABLES_H
 #define ILIUM_BACKEND_TABLES_H
 
-#include "layout/plan.h"
+#include "layout/sweeps.h"
 
 /* The rows of A, or of Aᵀ. */
 struct matrix_tables {
@@ -76,6 +76,7 @@ struct plan_tables {
   const int32_t *dependencies;
   const struct portion *portions;
   const int64_t *first_tickets;
+  struct sweeps sweeps; /* not for the CPU */
 
   int64_t *destinations; /* by matrix entry: what entry_destination gives */
   void *factors, *workspace;

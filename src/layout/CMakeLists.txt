@@ -1,0 +1,1 @@
+ilium_sources(estimates.c fronts.c plan.c sweeps.c tasks.c workspace.c)

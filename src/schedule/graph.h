@@ -26,7 +26,7 @@ struct task_graph {
   struct task *tasks;
   int64_t *dependency_starts; /* task t waits for dependencies[starts[t] .. starts[t + 1]) */
   int32_t *dependencies;
-  int64_t task_capacity, dependency_capacity;
+  int64_t task_capacity, start_capacity, dependency_capacity;
 };
 
 /* Appends a task, whose number is graph->count - 1 afterwards. */

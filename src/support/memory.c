@@ -61,6 +61,17 @@ void *memory_resize(struct context *context, void *block, int64_t count, size_t 
   return resized;
 }
 
+ilium_status memory_reserve(struct context *context, void *array_address, int64_t *capacity,
+                            int64_t count, size_t size) {
+  void *array = NULL;
+  memcpy(&array, array_address, sizeof array);
+  array = memory_resize(context, array, 2 * count, size);
+  if (!array) return OUT_OF_MEMORY(context);
+  memcpy(array_address, &array, sizeof array);
+  *capacity = 2 * count;
+  return ILIUM_OK;
+}
+
 void memory_free(void *block) {
   if (!block) return;
   struct header *header = (struct header *)block - 1;

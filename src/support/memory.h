@@ -1,5 +1,5 @@
 /* Host memory, counted in a context. All of Ilium's own allocations pass through here.
- * Everything but OUT_OF_MEMORY may be called from any thread. */
+ * Everything but OUT_OF_MEMORY and RESERVE may be called from any thread. */
 #ifndef ILIUM_SUPPORT_MEMORY_H
 #define ILIUM_SUPPORT_MEMORY_H
 
@@ -17,6 +17,13 @@ void *memory_zeroed(struct context *context, int64_t count, size_t size);
 
 /* A block of the new size that starts with the old contents. On failure the old block stays. */
 void *memory_resize(struct context *context, void *block, int64_t count, size_t size);
+
+/* Grows an array, by doubling its capacity, until it holds `count` elements. Gives a status. */
+#define RESERVE(context, array, capacity, count)                                                   \
+  ((count) <= (capacity) ? ILIUM_OK                                                                \
+                         : memory_reserve(context, &(array), &(capacity), count, sizeof *(array)))
+ilium_status memory_reserve(struct context *context, void *array_address, int64_t *capacity,
+                            int64_t count, size_t size);
 
 /* Accepts NULL. */
 void memory_free(void *block);

@@ -1,0 +1,44 @@
+/* The steps of planning, in order, and what they hand each other. */
+#ifndef ILIUM_LAYOUT_PLANNER_H
+#define ILIUM_LAYOUT_PLANNER_H
+
+#include "layout/plan.h"
+
+enum { NO_FRONT = -1 };
+
+struct planner {
+  struct context *context;
+  const struct tree *tree;
+  const struct machine *machine;
+  ilium_scalar scalar;
+  struct plan *plan;
+
+  /* The roots are the children of one more front, which follows the others in plan->fronts and has
+   * no rows. These arrays are by front, and include it. */
+  int32_t *subtree;     /* the root of the subtree that runs it in one unit, or NO_FRONT */
+  int32_t *predecessor; /* a sibling that ends before its subtree starts, or NO_FRONT */
+
+  struct task_graph graph;
+  struct routine *task_routines; /* by task */
+};
+
+/* Sizes the fronts, places their panels in the factors, and links children to parents. */
+ilium_status lay_out_fronts(struct planner *planner);
+
+/* Fills `subtree`. */
+ilium_status choose_subtrees(struct planner *planner);
+
+/* Places everything that lives in the workspace, and fills `predecessor`. */
+ilium_status lay_out_workspace(struct planner *planner);
+
+/* Fills plan->operations, `graph` and `task_routines`. */
+ilium_status list_tasks(struct planner *planner);
+
+/* The size and the estimated times of an operation, as a task that follows no other. */
+struct task estimate_operation(const struct planner *planner, const struct operation *operation);
+
+static inline bool front_is_small(const struct tiling *tiling, const struct front *front) {
+  return front->pivots + border_size(front) <= tiling->small_front;
+}
+
+#endif

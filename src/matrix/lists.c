@@ -4,11 +4,33 @@
 #include "support/memory.h"
 #include "support/numbers.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* Up to this length an insertion sort beats qsort, which calls a function for each comparison. */
+enum { SHORT_LIST = 64 };
 
 void lengths_to_starts(int64_t *starts, int32_t n) {
   starts[0] = 0;
   for (int32_t i = 0; i < n; i++) starts[i + 1] += starts[i];
+}
+
+static int compare_indices(const void *a, const void *b) {
+  const int32_t first = *(const int32_t *)a, second = *(const int32_t *)b;
+  return (first > second) - (first < second);
+}
+
+void sort_indices(int32_t *indices, int64_t count) {
+  if (count > SHORT_LIST) {
+    qsort(indices, (size_t)count, sizeof *indices, compare_indices);
+    return;
+  }
+  for (int64_t sorted = 1; sorted < count; sorted++) {
+    const int32_t index = indices[sorted];
+    int64_t k = sorted;
+    for (; k > 0 && indices[k - 1] > index; k--) indices[k] = indices[k - 1];
+    indices[k] = index;
+  }
 }
 
 int32_t pattern_part_start(const struct pattern *pattern, int part, int parts) {

@@ -8,6 +8,8 @@
 /* Turns the lengths in starts[1 .. n] into starts. */
 void lengths_to_starts(int64_t *starts, int32_t n);
 
+void sort_indices(int32_t *indices, int64_t count);
+
 /* The first list of a part, when the lists are cut into `parts` runs of about equal work. Part
  * number `parts` begins at n. */
 int32_t pattern_part_start(const struct pattern *pattern, int part, int parts);

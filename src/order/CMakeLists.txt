@@ -1,1 +1,1 @@
-ilium_sources(graph.c libraries.c order.c)
+ilium_sources(counts.c graph.c libraries.c order.c)

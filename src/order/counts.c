@@ -1,101 +1,239 @@
-/* The elimination tree by Liu's algorithm, and column counts by that of Gilbert, Ng and Peyton. */
+/* The elimination tree by Liu's algorithm, and column counts from the leaves of each row's subtree
+ * as in Gilbert, Ng and Peyton. Both are rearranged to run on threads: the tree grows in separate
+ * stretches of the order, and common ancestors come from Sleator and Tarjan's heavy paths, so that
+ * no row waits for another. */
 #include "order/counts.h"
 
+#include "matrix/lists.h"
 #include "support/memory.h"
+#include "support/numbers.h"
 
-struct workspace {
-  int32_t *ancestor, *postorder, *first, *latest;
+/* Each round of tree building joins this many stretches of the round before. */
+enum { STRETCHES_JOINED = 4 };
+
+/* A tree being built, by places in the order. A node waits while some of its descendants may lie
+ * before its stretch, and is given no parent until it has stopped waiting. */
+struct growth {
+  const struct pattern *graph;
+  const int32_t *order, *place_of_vertex;
+  int32_t *parent, *ancestor;
+  uint8_t *waiting;
 };
 
-static void find_parents(const struct pattern *graph, const int32_t *order,
-                         struct elimination *result, int32_t *ancestor) {
-  for (int32_t k = 0; k < graph->n; k++) {
-    result->parent[k] = ancestor[k] = -1;
-    for (int64_t e = graph->starts[order[k]]; e < graph->starts[order[k] + 1]; e++)
-      for (int32_t i = result->position[graph->indices[e]]; i >= 0 && i < k;) {
-        const int32_t next = ancestor[i];
-        ancestor[i] = k;
-        if (next < 0) result->parent[i] = k;
-        i = next;
-      }
+static inline int32_t find_root(int32_t *ancestor, int32_t node) {
+  while (ancestor[node] != node) node = ancestor[node] = ancestor[ancestor[node]];
+  return node;
+}
+
+/* Makes node k the parent of the finished subtrees that it touches. True if it must wait. */
+static bool adopt_subtrees(const struct growth *tree, int32_t k, int32_t stretch_begin) {
+  const int32_t vertex = tree->order[k];
+  const int64_t end = tree->graph->starts[vertex + 1];
+  bool waits = false;
+  for (int64_t e = tree->graph->starts[vertex]; e < end; e++) {
+    const int32_t neighbour = tree->place_of_vertex[tree->graph->indices[e]];
+    if (neighbour >= k) continue;
+    if (neighbour < stretch_begin) {
+      waits = true;
+      continue;
+    }
+    const int32_t root = find_root(tree->ancestor, neighbour);
+    if (root == k) continue;
+    if (tree->waiting[root])
+      waits = true;
+    else
+      tree->parent[root] = tree->ancestor[root] = k;
   }
+  return waits;
 }
 
-static void find_postorder(int32_t n, const int32_t *parent, const struct workspace *work) {
-  int32_t *size = work->first, *end = work->ancestor, roots_end = n;
-  for (int32_t k = 0; k < n; k++) size[k] = 1;
-  for (int32_t k = 0; k < n; k++)
-    if (parent[k] >= 0) size[parent[k]] += size[k];
-  for (int32_t k = n - 1; k >= 0; k--) {
-    int32_t *room = parent[k] < 0 ? &roots_end : &end[parent[k]];
-    end[k] = *room - 1;
-    work->postorder[end[k]] = k;
-    *room -= size[k];
-    work->first[k] = *room;
-  }
-}
-
-static int32_t find_set(int32_t *ancestor, int32_t k) {
-  while (ancestor[k] != k) k = ancestor[k] = ancestor[ancestor[k]];
-  return k;
-}
-
-static void find_counts(const struct pattern *graph, const int32_t *order,
-                        struct elimination *result, const struct workspace *work) {
-  const int32_t n = graph->n, *parent = result->parent;
-  int32_t *counts = result->counts;
+/* In a dissection order only the separators above a cut between stretches wait for a later round.
+ */
+static void grow_tree(const struct context *context, const struct growth *tree) {
+  const int32_t n = tree->graph->n;
+  const int threads = pattern_threads(context, tree->graph);
+#pragma omp parallel for num_threads(context_threads_for(context, n))
   for (int32_t k = 0; k < n; k++) {
-    work->ancestor[k] = k;
-    work->latest[k] = -1;
-    counts[k] = work->postorder[work->first[k]] == k;
+    tree->parent[k] = -1;
+    tree->ancestor[k] = k;
+    tree->waiting[k] = true;
   }
-  for (int32_t rank = 0; rank < n; rank++) {
-    const int32_t k = work->postorder[rank];
-    for (int64_t e = graph->starts[order[k]]; e < graph->starts[order[k] + 1]; e++) {
-      const int32_t i = result->position[graph->indices[e]];
-      if (i <= k) continue;
-      if (work->latest[i] < work->first[k]) {
-        counts[k]++;
-        if (work->latest[i] >= 0)
-          counts[find_set(work->ancestor, work->postorder[work->latest[i]])]--;
-      }
-      work->latest[i] = rank;
+  for (int64_t width = DIVIDE_UP(n, threads); width > 0; width *= STRETCHES_JOINED) {
+#pragma omp parallel for num_threads(threads) if (width < n)
+    for (int64_t begin = 0; begin < n; begin += width) {
+      const int32_t end = (int32_t)MIN(begin + width, n);
+      for (int32_t k = (int32_t)begin; k < end; k++)
+        if (tree->waiting[k]) tree->waiting[k] = adopt_subtrees(tree, k, (int32_t)begin);
     }
-    if (parent[k] >= 0) {
-      work->ancestor[k] = parent[k];
-      counts[parent[k]] += counts[k] - 1;
-    }
-    result->count_sum += counts[k];
-    result->count_squares += (double)counts[k] * counts[k];
+    if (width >= n) break;
   }
+}
+
+ilium_status forest_postorder(struct context *context, int32_t n, const int32_t *parent,
+                              enum largest_child largest_child, int32_t *places, int32_t *sizes) {
+  /* Slot 0 is the parent of the roots. `largest` is a size, and 0 once that child is placed. */
+  struct slot {
+    int32_t largest, room;
+  } *slots = NEW(context, struct slot, n + 1);
+  if (!slots) return OUT_OF_MEMORY(context);
+#pragma omp parallel for num_threads(context_threads_for(context, n))
+  for (int32_t k = 0; k <= n; k++) slots[k] = (struct slot){0};
+  for (int32_t k = 0; k < n; k++) {
+    struct slot *above = &slots[parent[k] + 1];
+    const int32_t size = sizes[k] = slots[k + 1].room + 1;
+    above->room += size;
+    above->largest = MAX(above->largest, size);
+  }
+  slots[0].largest = 0;
+  const bool last = largest_child == LARGEST_CHILD_LAST;
+  for (int32_t k = n - 1; k >= 0; k--) {
+    struct slot *above = &slots[parent[k] + 1];
+    if (sizes[k] == above->largest) {
+      places[k] = places[parent[k]] - (last ? 1 : sizes[parent[k]] - sizes[k]);
+      above->largest = 0;
+    } else {
+      places[k] = above->room - 1;
+      above->room -= sizes[k];
+    }
+    slots[k + 1].room = places[k] - (last ? slots[k + 1].largest : 0);
+  }
+  memory_free(slots);
+  return ILIUM_OK;
+}
+
+/* Fills all of the result but its counts, whose array serves as workspace, as does `scratch`. */
+static ilium_status find_tree(struct context *context, const struct pattern *graph,
+                              const int32_t *order, struct elimination *result, int32_t *scratch) {
+  const int32_t n = graph->n;
+  int32_t *parent = NEW(context, int32_t, n), *sizes = result->counts, *ranks = scratch;
+  uint8_t *waiting = NEW(context, uint8_t, n);
+  ilium_status status = parent && waiting ? ILIUM_OK : OUT_OF_MEMORY(context);
+  if (status == ILIUM_OK) {
+#pragma omp parallel for num_threads(context_threads_for(context, n))
+    for (int32_t k = 0; k < n; k++) result->rank[order[k]] = k;
+    grow_tree(context, &(struct growth){graph, order, result->rank, parent, scratch, waiting});
+    status = forest_postorder(context, n, parent, LARGEST_CHILD_LAST, ranks, sizes);
+  }
+  if (status == ILIUM_OK) {
+#pragma omp parallel for num_threads(context_threads_for(context, n))
+    for (int32_t k = 0; k < n; k++) {
+      result->rank[order[k]] = ranks[k];
+      result->parent[ranks[k]] = parent[k] < 0 ? -1 : ranks[parent[k]];
+      result->sizes[ranks[k]] = sizes[k];
+    }
+  }
+  memory_free(parent);
+  memory_free(waiting);
+  return status;
+}
+
+/* A heavy path is a run of ranks, each the largest child of the next. Any walk to the root changes
+ * path at most log₂ n times. */
+static void find_path_tops(const struct elimination *tree, int32_t *path_top) {
+  for (int32_t r = tree->n - 1, top = r; r >= 0; r--)
+    path_top[r] = top = tree->parent[r] == r + 1 ? top : r;
+}
+
+static inline int32_t common_ancestor(const int32_t *parent, const int32_t *path_top,
+                                      int32_t earlier, int32_t later) {
+  while (path_top[earlier] < later) earlier = parent[path_top[earlier]];
+  return MAX(earlier, later);
+}
+
+static inline void add_to(int32_t *count, int32_t change) {
+#pragma omp atomic
+  *count += change;
+}
+
+/* A row of the factor is the subtree that joins the row's node to its earlier neighbours. With +1
+ * at each of those and -1 where one meets the next in postorder, the sum over any node's
+ * descendants is 1 just if the node is in that subtree or above it. */
+static void mark_row(const struct pattern *graph, int32_t vertex, const struct elimination *tree,
+                     const int32_t *path_top, int32_t *lowest) {
+  const int32_t row = tree->rank[vertex];
+  const int64_t end = graph->starts[vertex + 1];
+  int32_t count = 0, latest_top = -1;
+  for (int64_t e = graph->starts[vertex]; e < end; e++) {
+    const int32_t neighbour = tree->rank[graph->indices[e]];
+    if (neighbour >= row) continue;
+    if (path_top[neighbour] == latest_top) {
+      lowest[count - 1] = MIN(lowest[count - 1], neighbour);
+    } else {
+      latest_top = path_top[neighbour];
+      lowest[count++] = neighbour;
+    }
+  }
+  sort_indices(lowest, count);
+  add_to(&tree->counts[count ? lowest[0] : row], 1);
+  for (int32_t k = 1; k < count; k++) {
+    const int32_t meeting = common_ancestor(tree->parent, path_top, lowest[k - 1], lowest[k]);
+    if (meeting == lowest[k]) continue;
+    add_to(&tree->counts[lowest[k]], 1);
+    add_to(&tree->counts[meeting], -1);
+  }
+}
+
+static bool mark_rows(struct context *context, const struct pattern *graph, int32_t begin,
+                      int32_t end, const struct elimination *tree, const int32_t *path_top) {
+  int64_t degree = 0;
+  for (int32_t v = begin; v < end; v++)
+    degree = MAX(degree, graph->starts[v + 1] - graph->starts[v]);
+  int32_t *lowest = NEW(context, int32_t, degree);
+  if (!lowest) return false;
+  for (int32_t v = begin; v < end; v++) mark_row(graph, v, tree, path_top, lowest);
+  memory_free(lowest);
+  return true;
+}
+
+static ilium_status find_counts(struct context *context, const struct pattern *graph,
+                                struct elimination *tree, int32_t *path_top) {
+  const int parts = pattern_threads(context, graph);
+  int32_t *counts = tree->counts;
+  int failures = 0;
+  find_path_tops(tree, path_top);
+#pragma omp parallel for num_threads(context_threads_for(context, tree->n))
+  for (int32_t r = 0; r < tree->n; r++) counts[r] = 0;
+#pragma omp parallel for reduction(+ : failures) num_threads(parts)
+  for (int part = 0; part < parts; part++)
+    failures += !mark_rows(context, graph, pattern_part_start(graph, part, parts),
+                           pattern_part_start(graph, part + 1, parts), tree, path_top);
+  if (failures) return OUT_OF_MEMORY(context);
+  int64_t sum = 0;
+  double squares = 0;
+  for (int32_t r = 0; r < tree->n; r++) {
+    if (tree->parent[r] >= 0) counts[tree->parent[r]] += counts[r] - 1; /* row r ends here */
+    sum += counts[r];
+    squares += (double)counts[r] * counts[r];
+  }
+  tree->count_sum = sum;
+  tree->count_squares = squares;
+  return ILIUM_OK;
 }
 
 ilium_status elimination_analyze(struct context *context, const struct pattern *graph,
                                  const int32_t *order, struct elimination *elimination) {
-  const int64_t n = graph->n;
-  *elimination = (struct elimination){.n = graph->n,
-                                      .position = NEW(context, int32_t, n),
-                                      .parent = NEW(context, int32_t, n),
-                                      .counts = NEW(context, int32_t, n)};
-  int32_t *block = NEW(context, int32_t, 4 * n);
-  const bool allocated =
-      block && elimination->position && elimination->parent && elimination->counts;
-  if (allocated) {
-    const struct workspace work = {block, block + n, block + 2 * n, block + 3 * n};
-    for (int32_t k = 0; k < n; k++) elimination->position[order[k]] = k;
-    find_parents(graph, order, elimination, work.ancestor);
-    find_postorder(graph->n, elimination->parent, &work);
-    find_counts(graph, order, elimination, &work);
-  } else {
-    elimination_free(elimination);
-  }
-  memory_free(block);
-  return allocated ? ILIUM_OK : OUT_OF_MEMORY(context);
+  const int32_t n = graph->n;
+  struct elimination result = {.n = n,
+                               .rank = NEW(context, int32_t, n),
+                               .parent = NEW(context, int32_t, n),
+                               .sizes = NEW(context, int32_t, n),
+                               .counts = NEW(context, int32_t, n)};
+  int32_t *scratch = NEW(context, int32_t, n);
+  ilium_status status = result.rank && result.parent && result.sizes && result.counts && scratch
+                            ? find_tree(context, graph, order, &result, scratch)
+                            : OUT_OF_MEMORY(context);
+  if (status == ILIUM_OK) status = find_counts(context, graph, &result, scratch);
+  if (status != ILIUM_OK) elimination_free(&result);
+  memory_free(scratch);
+  *elimination = result;
+  return status;
 }
 
 void elimination_free(struct elimination *elimination) {
-  memory_free(elimination->position);
+  if (!elimination) return;
+  memory_free(elimination->rank);
   memory_free(elimination->parent);
+  memory_free(elimination->sizes);
   memory_free(elimination->counts);
   *elimination = (struct elimination){0};
 }

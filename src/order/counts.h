@@ -1,15 +1,18 @@
 /* What an elimination order costs: the tree and the column counts of the Cholesky factor of a
- * graph, found without forming the factor. A "position" is a place in the order. */
+ * graph, found without forming the factor. */
 #ifndef ILIUM_ORDER_COUNTS_H
 #define ILIUM_ORDER_COUNTS_H
 
 #include "matrix/matrix.h"
 
+/* A "rank" is a place in a postorder of the elimination tree, which has the same fill as the order
+ * that gave the tree. A node's largest child is the rank before it. */
 struct elimination {
   int32_t n;
-  int32_t *position; /* by vertex */
-  int32_t *parent;   /* by position: a later position, or -1 for a root */
-  int32_t *counts;   /* by position: the entries of the factor's column, with its diagonal */
+  int32_t *rank;   /* by vertex */
+  int32_t *parent; /* by rank: a later rank, or -1 for a root */
+  int32_t *sizes;  /* by rank: the nodes of the subtree, which are the ranks that end here */
+  int32_t *counts; /* by rank: the entries of the factor's column, with its diagonal */
   int64_t count_sum;
   double count_squares;
 };
@@ -21,9 +24,15 @@ ilium_status elimination_analyze(struct context *context, const struct pattern *
 
 void elimination_free(struct elimination *elimination);
 
-/* The sum of the squared column counts, which is about the operations of a Cholesky factorization.
- */
+/* The sum of the squared column counts: about the operations of a Cholesky factorization. */
 ilium_status order_cost(struct context *context, const struct pattern *graph, const int32_t *order,
                         double *count_squares);
+
+enum largest_child { LARGEST_CHILD_FIRST, LARGEST_CHILD_LAST };
+
+/* Writes each node's place in a postorder, and the size of its subtree, for a forest whose parents
+ * are later nodes or -1. All children but the largest keep their order. */
+ilium_status forest_postorder(struct context *context, int32_t n, const int32_t *parent,
+                              enum largest_child largest_child, int32_t *places, int32_t *sizes);
 
 #endif

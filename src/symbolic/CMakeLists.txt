@@ -1,1 +1,1 @@
-ilium_sources(../order/counts.c)
+ilium_sources(amalgamate.c amend.c borders.c tree.c)

@@ -30,8 +30,9 @@ struct tree {
 
 /* How freely small supernodes are merged, which depends on what runs them. */
 struct amalgamation {
-  /* A merge is taken when it adds fewer multiply-adds than it saves: this many for the front that
-   * vanishes, and this many for each entry of its contribution block's triangle. */
+  /* A merge is taken when it wastes fewer multiply-adds than it saves: this many for the front that
+   * vanishes, and this many for each entry of its contribution block's triangle. Whatever these
+   * are, the zeros stored stay a modest part of a large factor. */
   double front_cost, contribution_cost;
 };
 
@@ -49,10 +50,19 @@ struct amendment {
   int32_t *front; /* the old tree's front that eliminates the position; never decreasing */
 };
 
+/* The caller frees the amendment, after a failure too. */
+ilium_status amendment_allocate(struct context *context, int32_t n, struct amendment *amendment);
+
+void amendment_free(struct amendment *amendment);
+
 /* The tree for an amended sequence. Fronts left without pivots vanish, and a front is split where
  * a pair would straddle a boundary. `rows` is the matrix's pattern. */
 ilium_status tree_amend(struct context *context, const struct pattern *rows, const struct tree *old,
                         const struct amendment *amendment, struct tree *tree);
+
+/* All of a tree's arrays but its borders. The caller frees the tree, after a failure too. */
+ilium_status tree_allocate(struct context *context, int32_t n, int32_t front_count,
+                           struct tree *tree);
 
 void tree_free(struct tree *tree);
 

@@ -1,0 +1,256 @@
+/* Relaxed supernodes, after Ashcraft and Grimes, chosen from the leaves up by a model of cost.
+ *
+ * A group of nodes is known by its latest rank. It merges into its parent or a sibling when all the
+ * work that it would then waste on zeros is less than the merge saves, and the zeros stay within
+ * an allowance. Counting earlier waste too stops a long chain at the width where waste and savings
+ * balance. A group's decisions read only its own subtree, so subtrees run on separate threads. */
+#include "symbolic/amalgamate.h"
+
+#include "support/memory.h"
+#include "support/numbers.h"
+
+/* A front may store zeros up to a share of its entries, and some more for each pivot. The second
+ * allowance is the largest of a share of the factor's mean column, a floor that lets the sparsest
+ * factors form fronts at all, and a pivot's part of a number of zeros too small to matter. */
+static const double SHARE_OF_FRONT = 0.05, SHARE_OF_MEAN_COLUMN = 0.18, ZEROS_PER_PIVOT = 6,
+                    HARMLESS_ZEROS = 1 << 18;
+
+/* Many children of at most TINY_PIVOTS are hung below one another, in runs of at least FAN_IN.
+ * Runs are longer under a large parent, to add at most ENTRIES_PER_ADOPTED to the contribution
+ * blocks for each child. */
+enum { TINY_PIVOTS = 64, FAN_IN = 32, ENTRIES_PER_ADOPTED = 64 };
+
+enum { STRETCHES_PER_THREAD = 4 };
+
+struct group {
+  int32_t pivots; /* 0 once merged into another */
+  int32_t border; /* an upper bound after siblings have merged */
+  float zeros, waste;
+};
+
+struct merger {
+  const struct elimination *tree;
+  const uint8_t *tied;
+  struct amalgamation costs;
+  double zeros_per_pivot;
+  struct group *groups; /* by rank */
+  int32_t *above;       /* by rank: the group merged into, or else a node of the parent */
+};
+
+/* The children of a supernode, or the roots: the subtrees that fill the ranks begin .. end. */
+struct family {
+  int32_t begin, end;
+};
+
+#define FOR_EACH_CHILD(child, merger, family)                                                      \
+  for (int32_t(child) = (family).end - 1; (child) >= (family).begin;                               \
+       (child) -= (merger)->tree->sizes[child])
+
+static inline double triangle(double order) { return order * (order + 1) / 2; }
+
+static inline double entries_of(double pivots, double border) {
+  return triangle(pivots) + pivots * border;
+}
+
+/* The multiply-adds of a front's updates, to leading order. */
+static inline double work_of(double pivots, double border) {
+  return pivots * (border * (border + pivots) * (1.0 / 2) + pivots * pivots * (1.0 / 6));
+}
+
+static inline struct group united(struct group a, struct group b, int32_t border) {
+  const int32_t pivots = a.pivots + b.pivots;
+  const double zeros = (double)a.pivots * b.pivots + (double)a.pivots * (border - a.border) +
+                       (double)b.pivots * (border - b.border);
+  const double waste =
+      work_of(pivots, border) - work_of(a.pivots, a.border) - work_of(b.pivots, b.border);
+  return (struct group){pivots, border, a.zeros + b.zeros + (float)zeros,
+                        a.waste + b.waste + (float)waste};
+}
+
+static inline bool within_allowance(const struct merger *merger, struct group group) {
+  return group.zeros <= SHARE_OF_FRONT * entries_of(group.pivots, group.border) +
+                            merger->zeros_per_pivot * group.pivots;
+}
+
+static inline double saving(const struct merger *merger, double contribution_entries) {
+  return merger->costs.front_cost + merger->costs.contribution_cost * contribution_entries;
+}
+
+static inline void merge(const struct merger *merger, int32_t from, int32_t into,
+                         struct group result) {
+  merger->groups[into] = result;
+  merger->groups[from].pivots = 0;
+  merger->above[from] = into;
+}
+
+static void offer_to_parent(const struct merger *merger, int32_t child, int32_t parent,
+                            bool forced) {
+  const struct group lower = merger->groups[child], upper = merger->groups[parent];
+  const struct group result = united(lower, upper, upper.border);
+  const bool adds_no_zeros = lower.border == upper.pivots + upper.border;
+  if (forced || adds_no_zeros ||
+      (result.waste - upper.waste < saving(merger, triangle(lower.border)) &&
+       within_allowance(merger, result)))
+    merge(merger, child, parent, result);
+}
+
+/* Every merge widens the parent, so the child that saves most for each zero has the first turn. */
+static void merge_into_parent(const struct merger *merger, struct family children, int32_t parent) {
+  if (merger->tied) {
+    FOR_EACH_CHILD(child, merger, children) {
+      if (merger->tied[child]) offer_to_parent(merger, child, parent, true);
+    }
+  }
+  const int32_t width = merger->groups[parent].pivots + merger->groups[parent].border;
+  int32_t best = -1;
+  double best_zeros = 0, best_saving = 0;
+  FOR_EACH_CHILD(child, merger, children) {
+    const struct group group = merger->groups[child];
+    const double zeros = (double)group.pivots * (width - group.border);
+    const double saved = saving(merger, triangle(group.border));
+    if (!group.pivots || (best >= 0 && zeros * best_saving >= best_zeros * saved)) continue;
+    best = child;
+    best_zeros = zeros;
+    best_saving = saved;
+  }
+  if (best < 0) return;
+  offer_to_parent(merger, best, parent, false);
+  FOR_EACH_CHILD(child, merger, children) {
+    if (child != best && merger->groups[child].pivots)
+      offer_to_parent(merger, child, parent, false);
+  }
+}
+
+static bool is_tiny(struct group group) { return group.pivots > 0 && group.pivots <= TINY_PIVOTS; }
+
+/* No border is longer than `width`. Gives the number of tiny children that remain. */
+static int32_t merge_siblings(const struct merger *merger, struct family children, int32_t width) {
+  int32_t open = -1, remaining = 0;
+  FOR_EACH_CHILD(child, merger, children) {
+    const struct group group = merger->groups[child];
+    if (!is_tiny(group)) continue;
+    if (open >= 0) {
+      const struct group other = merger->groups[open];
+      const struct group result = united(group, other, MIN(group.border + other.border, width));
+      const double spared =
+          triangle(group.border) + triangle(other.border) - triangle(result.border);
+      if (result.waste < saving(merger, spared) && within_allowance(merger, result)) {
+        merge(merger, child, open, result);
+        continue;
+      }
+    }
+    open = child;
+    remaining++;
+  }
+  return remaining;
+}
+
+/* Turns a crowd of tiny children into a shallow tree, whose fronts sum contributions in parallel.
+ */
+static void limit_fan_in(const struct merger *merger, struct family children, int32_t tiny,
+                         int32_t width) {
+  const int64_t run = MAX(FAN_IN, (int64_t)triangle(width) / ENTRIES_PER_ADOPTED);
+  for (; tiny > 2 * run; tiny = (int32_t)DIVIDE_UP(tiny, run)) {
+    int32_t seen = 0, adopter = -1;
+    FOR_EACH_CHILD(child, merger, children) {
+      if (!is_tiny(merger->groups[child]) || merger->above[child] < children.end) continue;
+      if (seen++ % run == 0)
+        adopter = child;
+      else
+        merger->above[child] = adopter;
+    }
+  }
+}
+
+/* Whether a node's column is its parent's with one more entry. */
+static inline bool continues_supernode(const struct elimination *tree, int32_t rank) {
+  return tree->parent[rank] == rank + 1 && tree->counts[rank] == tree->counts[rank + 1] + 1;
+}
+
+static void settle_supernode(const struct merger *merger, int32_t top) {
+  const struct elimination *tree = merger->tree;
+  int32_t first = top;
+  for (; first > 0 && continues_supernode(tree, first - 1); first--) {
+    merger->groups[first - 1].pivots = 0;
+    merger->above[first - 1] = top;
+  }
+  merger->groups[top] = (struct group){top - first + 1, tree->counts[top] - 1, 0, 0};
+  merger->above[top] = tree->parent[top];
+  const struct family children = {top - tree->sizes[top] + 1, first};
+  if (children.begin == children.end) return;
+  const int32_t width = tree->counts[first];
+  merge_into_parent(merger, children, top);
+  limit_fan_in(merger, children, merge_siblings(merger, children, width), width);
+}
+
+/* Settles the supernodes of a stretch whose subtrees lie within it, or else the others. */
+static void settle_stretch(const struct merger *merger, int stretch, int stretches, bool inner) {
+  const struct elimination *tree = merger->tree;
+  const int32_t begin = (int32_t)((int64_t)tree->n * stretch / stretches);
+  const int32_t end = (int32_t)((int64_t)tree->n * (stretch + 1) / stretches);
+  if (inner) {
+    for (int32_t rank = begin; rank < end; rank++)
+      if (rank - tree->sizes[rank] + 1 >= begin && !continues_supernode(tree, rank))
+        settle_supernode(merger, rank);
+  } else if (begin > 0) { /* the others are the ancestors of the rank before the stretch */
+    for (int32_t rank = tree->parent[begin - 1]; rank >= 0 && rank < end; rank = tree->parent[rank])
+      if (!continues_supernode(tree, rank)) settle_supernode(merger, rank);
+  }
+}
+
+static void settle_all(const struct context *context, const struct merger *merger) {
+  const int threads = context_threads_for(context, 4 * (int64_t)merger->tree->n);
+  const int stretches = threads * STRETCHES_PER_THREAD;
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+  for (int stretch = 0; stretch < stretches; stretch++)
+    settle_stretch(merger, stretch, stretches, true);
+  for (int stretch = 0; stretch < stretches; stretch++)
+    settle_stretch(merger, stretch, stretches, false);
+  merge_siblings(merger, (struct family){0, merger->tree->n}, 0);
+}
+
+/* Numbers the groups that remain, turning `above` into the front of each rank. */
+static ilium_status number_fronts(struct context *context, const struct merger *merger,
+                                  struct grouping *grouping) {
+  const int32_t n = merger->tree->n;
+  int32_t count = 0, *front = merger->above;
+#pragma omp parallel for reduction(+ : count) num_threads(context_threads_for(context, n))
+  for (int32_t rank = 0; rank < n; rank++) count += merger->groups[rank].pivots > 0;
+  grouping->front_count = count;
+  grouping->parent = NEW(context, int32_t, count);
+  if (!grouping->parent) return OUT_OF_MEMORY(context);
+  for (int32_t rank = n - 1; rank >= 0; rank--) {
+    front[rank] = merger->above[rank] < 0 ? -1 : front[merger->above[rank]];
+    if (!merger->groups[rank].pivots) continue;
+    grouping->parent[--count] = front[rank];
+    front[rank] = count;
+  }
+  return ILIUM_OK;
+}
+
+ilium_status amalgamate(struct context *context, const struct elimination *elimination,
+                        const uint8_t *tied, const struct amalgamation *costs,
+                        struct grouping *grouping) {
+  const int32_t n = elimination->n;
+  const double zeros = MAX(SHARE_OF_MEAN_COLUMN * (double)elimination->count_sum, HARMLESS_ZEROS);
+  *grouping = (struct grouping){.front_of_rank = NEW(context, int32_t, n)};
+  const struct merger merger = {.tree = elimination,
+                                .tied = tied,
+                                .costs = *costs,
+                                .zeros_per_pivot = MAX(zeros / MAX(n, 1), ZEROS_PER_PIVOT),
+                                .groups = NEW(context, struct group, n),
+                                .above = grouping->front_of_rank};
+  ilium_status status = merger.groups && merger.above ? ILIUM_OK : OUT_OF_MEMORY(context);
+  if (status == ILIUM_OK) {
+    settle_all(context, &merger);
+    status = number_fronts(context, &merger, grouping);
+  }
+  memory_free(merger.groups);
+  return status;
+}
+
+void grouping_free(struct grouping *grouping) {
+  memory_free(grouping->front_of_rank);
+  memory_free(grouping->parent);
+  *grouping = (struct grouping){0};
+}

@@ -28,6 +28,15 @@ ilium_status read_system(struct context *context, const char *path, ilium_matrix
 ilium_status read_vectors(struct context *context, const char *path, int64_t n,
                           struct vectors *vectors);
 
+/* Write Matrix Market files that read back to the same bits, gzipped if the path ends in ".gz".
+ * A file appears whole or not at all. The matrix is triplets with 32-bit indices. */
+ilium_status write_vectors(struct context *context, const char *path,
+                           const struct vectors *vectors);
+ilium_status write_matrix(struct context *context, const char *path, const ilium_matrix *matrix);
+
+/* Whether a file could be written at `path`, to be asked before long work. Changes nothing. */
+ilium_status check_writable(struct context *context, const char *path);
+
 void owned_matrix_free(ilium_matrix *matrix);
 void vectors_free(struct vectors *vectors);
 

@@ -68,10 +68,14 @@ static ilium_status make_room(struct input *input) {
 static ilium_status refill(struct input *input) {
   TRY(make_room(input));
   const int wanted = (int)(input->capacity - input->filled);
-  const int got = gzread(input->file, input->buffer + input->filled, (unsigned)wanted);
+  char *fresh = input->buffer + input->filled;
+  const int got = gzread(input->file, fresh, (unsigned)wanted);
   int code = Z_OK;
   (void)gzerror(input->file, &code);
   if (code != Z_OK) return explain_failed_read(input, code);
+  if (input->line == 0 && input->filled == 0) input->lone_returns = !memchr(fresh, '\n', got);
+  for (int k = 0; input->lone_returns && k < got; k++)
+    if (fresh[k] == '\r') fresh[k] = '\n';
   input->filled += got;
   input->ended = got < wanted;
   if (input->ended && input->filled > 0 && input->buffer[input->filled - 1] != '\n')

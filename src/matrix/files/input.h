@@ -20,6 +20,7 @@ struct input {
   char *buffer; /* [taken, whole) holds whole lines, and [whole, filled) the start of the next */
   int64_t taken, whole, filled, capacity;
   bool ended;
+  bool lone_returns; /* lines end in CR alone */
 };
 
 /* Records "NAME: line LINE: cause" and yields ILIUM_INVALID. Line 0 stands for the whole file. */

@@ -86,9 +86,6 @@ static ilium_status read_banner(struct input *input, struct market_header *heade
   struct span line;
   do TRY(input_line(input, &line));
   while (!after_banner(line.start));
-  if (memchr(line.start, '\r', MAX(line.end - line.start - 2, 0)))
-    return REFUSE(input, input->line,
-                  "lines end in a carriage return alone; save the file with LF or CRLF line ends");
   int meanings[BANNER_WORDS];
   TRY(parse_banner(input, after_banner(line.start), meanings));
   header->vector = meanings[OBJECT];

@@ -44,6 +44,12 @@ static const char *parse_value(const char *text, bool comma_may_follow, double *
   return isfinite(*value) ? end : NULL;
 }
 
+/* As the 5 does in "1 1 ,5". */
+static bool follows_decimal_comma(const char *line, const char *text) {
+  return text > line && text[-1] == ',' && is_digit(*text) &&
+         (text - 1 == line || market_is_separator(text[-2]));
+}
+
 /* Fields that are missing leave the fault's place at the end of the line. */
 static const char *parse_entry(const struct market_header *header, const struct table *table,
                                const char *text, int64_t entry, struct market_fault *fault) {
@@ -63,6 +69,7 @@ static const char *parse_entry(const struct market_header *header, const struct 
   for (int part = 0; part < table->parts && text && !header->pattern; part++) {
     fault->kind = FAULT_VALUE;
     fault->place = market_skip_separators(text);
+    fault->place -= follows_decimal_comma(fault->line, fault->place);
     text = parse_value(fault->place, part + 1 < table->parts, value + part);
   }
   return text;

@@ -1,4 +1,5 @@
 /* Picks the reader that a file needs, and turns its table into a matrix or into vectors. */
+#include "matrix/files/boeing.h"
 #include "matrix/files/market.h"
 #include "support/memory.h"
 #include "support/numbers.h"
@@ -24,9 +25,11 @@ static ilium_status read_table(struct input *input, struct table *table, struct 
     return REFUSE(input, 1,
                   "this is not plain text; unpack it if it is an archive, or save it as UTF-8 if "
                   "it is UTF-16");
+  if (boeing_has_header(lines)) return boeing_read(input, table, sides);
   return REFUSE(input, 1,
-                "found neither a Harwell-Boeing header nor a Matrix Market banner, such as "
-                "'%%%%MatrixMarket matrix coordinate real general'");
+                "'%s' starts neither a Harwell-Boeing header nor a Matrix Market banner, such as "
+                "'%%%%MatrixMarket matrix coordinate real general'",
+                excerpt_of((struct span){lines.start, rawmemchr(lines.start, '\n')}).text);
 }
 
 static ilium_scalar scalar_of(const struct table *table) {

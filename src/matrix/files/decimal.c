@@ -11,10 +11,9 @@
 #include <string.h>
 
 enum {
-  FITTING_DIGITS = 19,      /* 10^19 < 2^64 */
-  DECIDING_DIGITS = 768,    /* no halfway point between two doubles has more */
-  HUGE_EXPONENT = 1 << 30,  /* more than the digits of the longest line can offset */
-  LARGEST_EXACT_POWER = 27, /* 5^27 < 2^63 */
+  FITTING_DIGITS = 19,     /* 10^19 < 2^64 */
+  DECIDING_DIGITS = 768,   /* no halfway point between two doubles has more */
+  HUGE_EXPONENT = 1 << 30, /* more than the digits of the longest line can offset */
 };
 
 static const char *scan_digits(const char *text, uint64_t *integer) {
@@ -55,12 +54,6 @@ const char *decimal_scan(const char *text, struct decimal *number) {
   number->digits = (struct span){start, end};
   number->fits = significant <= FITTING_DIGITS;
   return scan_exponent(end, number);
-}
-
-static uint64_t power_of_five(int exponent) {
-  static const uint64_t small[] = {1, 5, 25, 125, 625, 3125, 15625, 78125};
-  static const uint64_t large[] = {1, 390625, 152587890625, 59604644775390625};
-  return small[exponent % 8] * large[exponent / 8];
 }
 
 static double power_of_two(int exponent) {

@@ -25,4 +25,12 @@ bool decimal_count(struct span word, int64_t *count);
 /* Refuses a word that should have been a finite number, with the likeliest cause. */
 ilium_status decimal_refuse(const struct input *input, int64_t line, struct span word);
 
+enum { LARGEST_EXACT_POWER = 27 }; /* 5^27 < 2^63 */
+
+static inline uint64_t power_of_five(int exponent) {
+  static const uint64_t small[] = {1, 5, 25, 125, 625, 3125, 15625, 78125};
+  static const uint64_t large[] = {1, 390625, 152587890625, 59604644775390625};
+  return small[exponent % 8] * large[exponent / 8];
+}
+
 #endif

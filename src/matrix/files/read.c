@@ -12,6 +12,9 @@
  * whose diagnosis is fuller. */
 enum { AFFORDABLE_EMPTY_ROWS = 1 << 16 };
 
+/* How many zeros a file may ask for in right-hand sides that have no entries at all. */
+enum { AFFORDABLE_ZEROS = 1 << 20 };
+
 /* `sides` is NULL unless embedded right-hand sides are wanted. */
 static ilium_status read_table(struct input *input, struct table *table, struct table *sides) {
   struct span lines;
@@ -103,14 +106,9 @@ static ilium_status scatter(const struct input *input, const struct table *table
 
 static ilium_status make_dense(const struct input *input, const struct table *table,
                                struct vectors *vectors) {
-  if (vectors->count > table->count + MAX(vectors->n, AFFORDABLE_EMPTY_ROWS / MAX(vectors->n, 1)))
-    return REFUSE(input, table->size_line,
-                  "the header claims %" PRId64 " right-hand sides, but they have only %" PRId64
-                  " entries in all; check the size line",
-                  vectors->count, table->count);
   const int64_t doubles = table->height * table->width * table->parts;
   const double bytes = (double)doubles * sizeof(double);
-  if (doubles > AFFORDABLE_EMPTY_ROWS && bytes > (double)memory_available()) {
+  if (doubles > AFFORDABLE_ZEROS && bytes > (double)memory_available()) {
     input_explain(input, table->size_line,
                   "%" PRId64 " right-hand sides need %.3g GB, more memory than is free; split them",
                   vectors->count, 1e-9 * bytes);
@@ -131,6 +129,11 @@ static ilium_status make_vectors(const struct input *input, struct table *table,
                   table->height, n);
   *vectors =
       (struct vectors){.n = n, .count = one_row ? 1 : table->width, .scalar = scalar_of(table)};
+  if (vectors->count > table->count + 1 + AFFORDABLE_ZEROS / MAX(n, 1))
+    return REFUSE(input, table->size_line,
+                  "the header claims %" PRId64 " right-hand sides, but they have only %" PRId64
+                  " entries in all; check the size line",
+                  vectors->count, table->count);
   if (!table->dense) return make_dense(input, table, vectors);
   vectors->values = table->values;
   table->values = NULL;

@@ -1,22 +1,21 @@
 /* Writes Matrix Market files. Threads print pieces side by side, which are then written in order.
- * Seventeen significant digits tell any two doubles apart, and a float is written as a double. */
+ * A float is written as the double that equals it. */
 #include "matrix/files/files.h"
 
 #include "matrix/files/output.h"
+#include "matrix/files/print.h"
 #include "support/convert.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 
 #include <inttypes.h>
 #include <locale.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
   PIECES = 64,
   PIECE_LINES = 2048,
-  LONGEST_REAL = sizeof "-1.2345678901234567e-308",
   LONGEST_LINE = 2 * sizeof "1000000000" + 2 * LONGEST_REAL,
   PIECE_BYTES = PIECE_LINES * LONGEST_LINE
 };
@@ -29,20 +28,6 @@ struct listing {
   ilium_scalar scalar;
   const void *values;
 };
-
-static char *print_whole(char *text, int64_t number) {
-  char *end = text;
-  for (int64_t rest = number; end == text || rest > 0; rest /= 10) end++;
-  for (char *digit = end; digit > text; number /= 10) *--digit = (char)('0' + number % 10);
-  return end;
-}
-
-static char *print_real(char *text, double value) {
-  if (!(fabs(value) < 1e15) || value != trunc(value))
-    return text + snprintf(text, LONGEST_REAL, "%.17g", value);
-  if (signbit(value)) *text++ = '-';
-  return print_whole(text, (int64_t)fabs(value));
-}
 
 static char *print_line(char *text, const struct listing *listing, int64_t entry) {
   if (listing->rows) {

@@ -1,0 +1,2 @@
+add_executable(file_speed EXCLUDE_FROM_ALL file_speed.c)
+target_link_libraries(file_speed PRIVATE ilium_core)

@@ -1,0 +1,130 @@
+// The part of CUDA's runtime that the GPU module uses, on host memory, with faults on request.
+#ifndef ILIUM_TESTS_EMULATOR_RUNTIME_H
+#define ILIUM_TESTS_EMULATOR_RUNTIME_H
+
+#include <cstddef>
+
+// What depends on this is `static`, so that one build of the emulator serves both cards.
+#ifdef ILIUM_EMULATE_OLD_CARD
+constexpr bool MODERN_CARD = false;
+#else
+constexpr bool MODERN_CARD = true;
+#endif
+
+enum cudaError_t {
+  cudaSuccess = 0,
+  cudaErrorInvalidValue = 1,
+  cudaErrorMemoryAllocation = 2,
+  cudaErrorInvalidConfiguration = 9,
+  cudaErrorInvalidPitchValue = 12,
+  cudaErrorInvalidDevice = 101,
+  cudaErrorUnknown = 999
+};
+
+enum cudaDeviceAttr {
+  cudaDevAttrMultiProcessorCount,
+  cudaDevAttrComputeCapabilityMajor,
+  cudaDevAttrComputeCapabilityMinor,
+  cudaDevAttrSingleToDoublePrecisionPerfRatio,
+  cudaDevAttrMaxSharedMemoryPerBlockOptin
+};
+
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
+enum cudaMemcpyKind { cudaMemcpyDefault };
+
+enum cudaMemoryType {
+  cudaMemoryTypeUnregistered,
+  cudaMemoryTypeHost,
+  cudaMemoryTypeDevice,
+  cudaMemoryTypeManaged
+};
+
+struct cudaFuncAttributes {
+  int ptxVersion;
+};
+
+struct cudaPointerAttributes {
+  cudaMemoryType type;
+  int device;
+};
+
+using cudaStream_t = struct CUstream_st *;
+
+namespace emulator {
+
+constexpr int RESIDENT_BLOCKS = 3;
+constexpr int NAN_BYTE = 0xff;
+
+constexpr int shared_limit(bool modern) { return (modern ? 227 : 64) * 1024; }
+
+// Whether a launch may run. If not, cudaGetLastError says why.
+bool admit(const void *kernel, int blocks, int threads, int shared_bytes);
+
+cudaError_t answer(int *place, int value);
+cudaError_t allow_shared(const void *kernel, int bytes, int limit);
+cudaError_t allocate(void **block, size_t bytes, cudaMemoryType type);
+
+} // namespace emulator
+
+extern "C" {
+
+// Lets this many runtime calls succeed and fails the next one, or none if negative. Frees and
+// cudaGetLastError neither count nor fail.
+__attribute__((visibility("default"))) void ilium_emulator_fail_after(long calls);
+
+__attribute__((visibility("default"))) long ilium_emulator_live_allocations();
+__attribute__((visibility("default"))) void ilium_emulator_set_memory(long long bytes);
+}
+
+const char *cudaGetErrorString(cudaError_t error);
+cudaError_t cudaGetLastError();
+cudaError_t cudaSetDevice(int device);
+cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes);
+cudaError_t cudaFree(void *block);
+cudaError_t cudaFreeHost(void *block);
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream);
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                              size_t bytes, size_t rows, cudaMemcpyKind kind, cudaStream_t stream);
+cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream);
+cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer);
+
+inline cudaError_t cudaGetDeviceCount(int *count) { return emulator::answer(count, 1); }
+inline cudaError_t cudaGetDevice(int *device) { return emulator::answer(device, 0); }
+
+// An H100, or a T4 for the old card, with few multiprocessors.
+static inline cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
+  const int values[] = {emulator::RESIDENT_BLOCKS, MODERN_CARD ? 9 : 7, MODERN_CARD ? 0 : 5,
+                        MODERN_CARD ? 2 : 32, emulator::shared_limit(MODERN_CARD)};
+  return emulator::answer(value, values[attribute]);
+}
+
+template <class Kernel>
+static cudaError_t cudaFuncSetAttribute(Kernel *kernel, cudaFuncAttribute, int bytes) {
+  return emulator::allow_shared(reinterpret_cast<const void *>(kernel), bytes,
+                                emulator::shared_limit(MODERN_CARD));
+}
+
+template <class Kernel>
+static cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, Kernel *) {
+  return emulator::answer(&attributes->ptxVersion, MODERN_CARD ? 90 : 75);
+}
+
+template <class Kernel>
+static cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, Kernel *, int,
+                                                                 size_t shared_bytes) {
+  return emulator::answer(blocks, shared_bytes <= size_t{emulator::shared_limit(MODERN_CARD)});
+}
+
+template <class T>
+cudaError_t cudaMalloc(T **block, size_t bytes) {
+  return emulator::allocate(reinterpret_cast<void **>(block), bytes, cudaMemoryTypeDevice);
+}
+
+template <class T>
+cudaError_t cudaMallocHost(T **block, size_t bytes) {
+  return emulator::allocate(reinterpret_cast<void **>(block), bytes, cudaMemoryTypeHost);
+}
+
+#endif

@@ -1,0 +1,207 @@
+/* Maximum-product matching by shortest augmenting paths, as in Duff and Koster (2001).
+ *
+ * An entry's slack is how far its weight, with the exponents of its row and column, lies below 0.
+ * No slack is negative and matched entries have none, so Dijkstra's algorithm finds the cheapest
+ * way to match one more row, and its distances move the exponents so that this stays true. */
+#include "prepare/matching.h"
+
+#include "matrix/lists.h"
+#include "prepare/frontier.h"
+#include "support/memory.h"
+#include "support/numbers.h"
+
+/* A column that a failed search reached can lie on no later path, and is hopeless. */
+#define UNREACHED INT64_MAX
+#define HOPELESS INT64_MIN
+
+/* The caller may cancel after this many entries have been scanned. */
+enum { ENTRIES_PER_POLL = 1 << 24 };
+
+struct search {
+  const struct weighted *matrix;
+  struct matching *matching;
+  struct frontier frontier;
+  int64_t *distance; /* by column */
+  int32_t *from_row; /* by column */
+  int32_t *reached;  /* the columns with a distance */
+  int32_t reached_count, end_column;
+  int64_t shortest; /* the distance of end_column, the nearest free column so far */
+  int64_t scanned;
+};
+
+static inline int64_t slack(const struct weighted *matrix, const struct matching *matching,
+                            int32_t row, int64_t entry) {
+  return -(matrix->weights[entry] + matching->rows.exponents[row] +
+           matching->columns.exponents[matrix->lists.indices[entry]]);
+}
+
+static inline void match(struct matching *matching, int32_t row, int32_t column) {
+  matching->rows.mates[row] = column;
+  matching->columns.mates[column] = row;
+}
+
+static inline void lower_to(int64_t *shared, int64_t value) {
+  int64_t seen = __atomic_load_n(shared, __ATOMIC_RELAXED);
+  while (value < seen && !__atomic_compare_exchange_n(shared, &seen, value, true, __ATOMIC_RELAXED,
+                                                      __ATOMIC_RELAXED)) {
+  }
+}
+
+/* Brings each row's largest weight to 0, and then each column's. */
+static void start_exponents(const struct context *context, const struct weighted *matrix,
+                            struct matching *matching) {
+  const struct pattern *rows = &matrix->lists;
+  int64_t *column_exponents = matching->columns.exponents;
+#pragma omp parallel for num_threads(context_threads_for(context, rows->n))
+  for (int32_t k = 0; k < rows->n; k++) {
+    matching->rows.mates[k] = matching->columns.mates[k] = -1;
+    column_exponents[k] = INT32_MAX;
+  }
+#pragma omp parallel for num_threads(pattern_threads(context, rows))
+  for (int32_t i = 0; i < rows->n; i++) {
+    const int64_t begin = rows->starts[i], end = rows->starts[i + 1];
+    int32_t largest = WEIGHT_OF_ZERO;
+    for (int64_t e = begin; e < end; e++) largest = MAX(largest, matrix->weights[e]);
+    matching->rows.exponents[i] = -(int64_t)largest;
+    for (int64_t e = begin; e < end; e++)
+      if (matrix->weights[e] != WEIGHT_OF_ZERO)
+        lower_to(&column_exponents[rows->indices[e]], largest - matrix->weights[e]);
+  }
+}
+
+static inline bool is_tight(const struct weighted *matrix, const struct matching *matching,
+                            int32_t row, int64_t entry) {
+  return matrix->weights[entry] != WEIGHT_OF_ZERO && slack(matrix, matching, row, entry) == 0;
+}
+
+/* Proposes for each row a column without slack: its own, or else its largest such entry's. */
+static void propose_mates(const struct context *context, const struct weighted *matrix,
+                          const struct matching *matching, int32_t *proposals) {
+  const struct pattern *rows = &matrix->lists;
+#pragma omp parallel for num_threads(pattern_threads(context, rows))
+  for (int32_t i = 0; i < rows->n; i++) {
+    int32_t best = WEIGHT_OF_ZERO;
+    proposals[i] = -1;
+    for (int64_t e = rows->starts[i]; e < rows->starts[i + 1] && proposals[i] != i; e++) {
+      if (matrix->weights[e] <= best && rows->indices[e] != i) continue;
+      if (!is_tight(matrix, matching, i, e)) continue;
+      best = matrix->weights[e];
+      proposals[i] = rows->indices[e];
+    }
+  }
+}
+
+static void match_greedily(const struct weighted *matrix, const int32_t *proposals,
+                           struct matching *matching) {
+  const struct pattern *rows = &matrix->lists;
+  const int32_t *row_of_column = matching->columns.mates;
+  for (int32_t i = 0; i < rows->n; i++)
+    if (proposals[i] == i) match(matching, i, i);
+  for (int32_t i = 0; i < rows->n; i++)
+    if (proposals[i] >= 0 && row_of_column[proposals[i]] < 0) match(matching, i, proposals[i]);
+  for (int32_t i = 0; i < rows->n; i++)
+    for (int64_t e = rows->starts[i]; matching->rows.mates[i] < 0 && e < rows->starts[i + 1]; e++)
+      if (row_of_column[rows->indices[e]] < 0 && is_tight(matrix, matching, i, e))
+        match(matching, i, rows->indices[e]);
+}
+
+static void scan_row(struct search *search, int32_t row, int64_t row_distance) {
+  const struct weighted *matrix = search->matrix;
+  const int64_t begin = matrix->lists.starts[row], end = matrix->lists.starts[row + 1];
+  search->scanned += end - begin;
+  for (int64_t e = begin; e < end && row_distance < search->shortest; e++) {
+    if (matrix->weights[e] == WEIGHT_OF_ZERO) continue;
+    const int32_t column = matrix->lists.indices[e];
+    const int64_t distance = row_distance + slack(matrix, search->matching, row, e);
+    if (distance >= search->shortest || distance >= search->distance[column]) continue;
+    if (search->distance[column] == UNREACHED) search->reached[search->reached_count++] = column;
+    search->distance[column] = distance;
+    search->from_row[column] = row;
+    if (search->matching->columns.mates[column] >= 0) {
+      frontier_offer(&search->frontier, column, distance);
+    } else {
+      search->shortest = distance;
+      search->end_column = column;
+    }
+  }
+}
+
+static void augment(const struct search *search, int32_t first_row) {
+  struct matching *matching = search->matching;
+  matching->rows.exponents[first_row] += search->shortest;
+  for (int32_t k = 0; k < search->reached_count; k++) {
+    const int32_t column = search->reached[k];
+    const int64_t shift = search->shortest - search->distance[column];
+    if (shift <= 0) continue;
+    matching->columns.exponents[column] -= shift;
+    matching->rows.exponents[matching->columns.mates[column]] += shift;
+  }
+  for (int32_t column = search->end_column; column >= 0;) {
+    const int32_t row = search->from_row[column], released = matching->rows.mates[row];
+    match(matching, row, column);
+    column = released;
+  }
+}
+
+static bool match_row(struct search *search, int32_t row) {
+  struct frontier *frontier = &search->frontier;
+  search->reached_count = 0;
+  search->shortest = UNREACHED;
+  scan_row(search, row, 0);
+  while (frontier->size > 0 && frontier->items[1].key < search->shortest) {
+    const int32_t column = frontier_take(frontier);
+    scan_row(search, search->matching->columns.mates[column], search->distance[column]);
+  }
+  frontier_clear(frontier);
+  const bool found = search->shortest != UNREACHED;
+  if (found) augment(search, row);
+  for (int32_t k = 0; k < search->reached_count; k++)
+    search->distance[search->reached[k]] = found ? UNREACHED : HOPELESS;
+  return found;
+}
+
+static ilium_status match_all(struct context *context, struct search *search) {
+  struct matching *matching = search->matching;
+  const int32_t n = search->matrix->lists.n;
+  TRY(frontier_create(context, n, &search->frontier));
+  start_exponents(context, search->matrix, matching);
+  propose_mates(context, search->matrix, matching, search->from_row);
+  match_greedily(search->matrix, search->from_row, matching);
+  for (int32_t j = 0; j < n; j++) search->distance[j] = UNREACHED;
+  for (int32_t i = 0; i < n; i++) {
+    if (matching->rows.mates[i] < 0 && !match_row(search, i)) matching->deficiency++;
+    if (search->scanned < ENTRIES_PER_POLL) continue;
+    search->scanned = 0;
+    TRY(context_progress(context, "analyze", 0));
+  }
+  return ILIUM_OK;
+}
+
+ilium_status matching_find(struct context *context, const struct weighted *matrix,
+                           struct matching *matching) {
+  const int32_t n = matrix->lists.n;
+  *matching = (struct matching){.rows = {NEW(context, int32_t, n), NEW(context, int64_t, n)},
+                                .columns = {NEW(context, int32_t, n), NEW(context, int64_t, n)}};
+  struct search search = {.matrix = matrix,
+                          .matching = matching,
+                          .distance = NEW(context, int64_t, n),
+                          .from_row = NEW(context, int32_t, n),
+                          .reached = NEW(context, int32_t, n)};
+  const bool allocated = matching->rows.mates && matching->rows.exponents &&
+                         matching->columns.mates && matching->columns.exponents &&
+                         search.distance && search.from_row && search.reached;
+  const ilium_status status = allocated ? match_all(context, &search) : OUT_OF_MEMORY(context);
+  frontier_free(&search.frontier);
+  memory_free(search.distance);
+  memory_free(search.from_row);
+  memory_free(search.reached);
+  return status;
+}
+
+void matching_free(struct matching *matching) {
+  memory_free(matching->rows.mates);
+  memory_free(matching->rows.exponents);
+  memory_free(matching->columns.mates);
+  memory_free(matching->columns.exponents);
+  *matching = (struct matching){0};
+}

@@ -1,0 +1,26 @@
+/* A matching of rows to columns whose entries have the largest product. */
+#ifndef ILIUM_PREPARE_MATCHING_H
+#define ILIUM_PREPARE_MATCHING_H
+
+#include "prepare/sizes.h"
+
+/* Rows or columns. An exponent is a weight to add to each entry of its row or column. */
+struct side {
+  int32_t *mates; /* on the other side, or -1 */
+  int64_t *exponents;
+};
+
+/* When the matching is perfect, its exponents prove it the best: they bring each matched weight to
+ * 0 and leave none above. Otherwise it only has as many entries as any matching can. */
+struct matching {
+  struct side rows, columns;
+  int32_t deficiency;
+};
+
+/* The caller frees the matching, after a failure too. */
+ilium_status matching_find(struct context *context, const struct weighted *matrix,
+                           struct matching *matching);
+
+void matching_free(struct matching *matching);
+
+#endif

@@ -1,0 +1,147 @@
+/* Many exponents prove one matching the best. Those that the search leaves make whole chains of
+ * entries as large as their pivots, which can turn a benign matrix into one whose condition number
+ * is exponential in the length of the chain. So they serve only as potentials: from a moderate
+ * target, Dijkstra's algorithm finds the nearest valid column exponents below it and the nearest
+ * above it, and their mean is valid too. */
+#include "prepare/scaling.h"
+
+#include "matrix/lists.h"
+#include "prepare/balance.h"
+#include "prepare/frontier.h"
+#include "support/memory.h"
+#include "support/numbers.h"
+
+#include <string.h>
+
+/* Ruiz's iteration halves the error in the exponents each time, from at most 2¹¹ bits. */
+enum { EQUILIBRATION_SWEEPS = 14 };
+
+/* One way of looking at a perfect matching: the lines of `matrix` are side `own`. */
+struct outlook {
+  const struct weighted *matrix;
+  const struct side *own, *other;
+};
+
+static inline int64_t pivot_weight(struct outlook outlook, int32_t line) {
+  return -(outlook.own->exponents[line] + outlook.other->exponents[outlook.own->mates[line]]);
+}
+
+/* Whether a line, scaled to bring its pivot to 1, holds a larger entry. */
+static bool has_excess(struct outlook outlook, const int64_t *exponents, int32_t line) {
+  const struct pattern *lists = &outlook.matrix->lists;
+  const int64_t limit = pivot_weight(outlook, line) + exponents[outlook.own->mates[line]];
+  for (int64_t e = lists->starts[line]; e < lists->starts[line + 1]; e++) {
+    const int32_t weight = outlook.matrix->weights[e];
+    if (weight != WEIGHT_OF_ZERO && weight + exponents[lists->indices[e]] > limit) return true;
+  }
+  return false;
+}
+
+/* Lowers the other side's exponents as little as leaves no entry above its line's pivot. */
+static void lower_until_valid(const struct context *context, struct outlook outlook,
+                              struct frontier *frontier, uint8_t *excess, int64_t *exponents) {
+  const struct pattern *lists = &outlook.matrix->lists;
+  const int64_t *potentials = outlook.other->exponents;
+#pragma omp parallel for num_threads(pattern_threads(context, lists))
+  for (int32_t line = 0; line < lists->n; line++)
+    excess[outlook.own->mates[line]] = has_excess(outlook, exponents, line);
+  for (int32_t k = 0; k < lists->n; k++)
+    if (excess[k]) frontier_offer(frontier, k, exponents[k] - potentials[k]);
+  while (frontier->size > 0) {
+    const int32_t mate = frontier_take(frontier), line = outlook.other->mates[mate];
+    const int64_t limit = pivot_weight(outlook, line) + exponents[mate];
+    for (int64_t e = lists->starts[line]; e < lists->starts[line + 1]; e++) {
+      const int32_t weight = outlook.matrix->weights[e], k = lists->indices[e];
+      if (weight == WEIGHT_OF_ZERO || weight + exponents[k] <= limit) continue;
+      exponents[k] = limit - weight;
+      frontier_offer(frontier, k, exponents[k] - potentials[k]);
+    }
+  }
+}
+
+struct tempering {
+  struct frontier frontier;
+  uint8_t *excess;
+  int64_t *pivots; /* weights, by column */
+  int64_t *row_exponents, *column_exponents;
+};
+
+static ilium_status temper(struct context *context, const struct weighted *rows,
+                           const struct weighted *columns, enum division division,
+                           struct tempering *work, struct matching *matching) {
+  const int32_t n = rows->lists.n, *row_of_column = matching->columns.mates;
+  const struct outlook by_rows = {rows, &matching->rows, &matching->columns};
+  const struct outlook by_columns = {columns, &matching->columns, &matching->rows};
+  const int halves = division == DIVIDE_ROWS ? 0 : division == DIVIDE_BOTH ? 1 : 2;
+  TRY(frontier_create(context, n, &work->frontier));
+#pragma omp parallel for num_threads(context_threads_for(context, n))
+  for (int32_t j = 0; j < n; j++) {
+    work->pivots[j] = pivot_weight(by_columns, j);
+    work->column_exponents[j] = -work->pivots[j] * halves / 2;
+  }
+  TRY(balance_exponents(context, rows, columns, matching, work->pivots, work->column_exponents));
+#pragma omp parallel for num_threads(context_threads_for(context, n))
+  for (int32_t j = 0; j < n; j++)
+    work->row_exponents[row_of_column[j]] = -work->pivots[j] - work->column_exponents[j];
+  lower_until_valid(context, by_rows, &work->frontier, work->excess, work->column_exponents);
+  lower_until_valid(context, by_columns, &work->frontier, work->excess, work->row_exponents);
+#pragma omp parallel for num_threads(context_threads_for(context, n))
+  for (int32_t j = 0; j < n; j++) {
+    const int64_t raised = -work->pivots[j] - work->row_exponents[row_of_column[j]];
+    matching->columns.exponents[j] = (work->column_exponents[j] + raised) / 2;
+    matching->rows.exponents[row_of_column[j]] = -work->pivots[j] - matching->columns.exponents[j];
+  }
+  return ILIUM_OK;
+}
+
+ilium_status scaling_temper(struct context *context, const struct weighted *rows,
+                            const struct weighted *columns, enum division division,
+                            struct matching *matching) {
+  const int32_t n = rows->lists.n;
+  struct tempering work = {.excess = NEW(context, uint8_t, n),
+                           .pivots = NEW(context, int64_t, n),
+                           .row_exponents = NEW(context, int64_t, n),
+                           .column_exponents = NEW(context, int64_t, n)};
+  const ilium_status status =
+      work.excess && work.pivots && work.row_exponents && work.column_exponents
+          ? temper(context, rows, columns, division, &work, matching)
+          : OUT_OF_MEMORY(context);
+  frontier_free(&work.frontier);
+  memory_free(work.excess);
+  memory_free(work.pivots);
+  memory_free(work.row_exponents);
+  memory_free(work.column_exponents);
+  return status;
+}
+
+/* Each line's exponent after dividing it by the square root of its largest entry. */
+static void halve_errors(const struct context *context, const struct weighted *matrix,
+                         const int64_t *own, const int64_t *other, int64_t *next) {
+  const struct pattern *lists = &matrix->lists;
+#pragma omp parallel for num_threads(pattern_threads(context, lists))
+  for (int32_t line = 0; line < lists->n; line++) {
+    int64_t largest = INT64_MIN;
+    for (int64_t e = lists->starts[line]; e < lists->starts[line + 1]; e++)
+      if (matrix->weights[e] != WEIGHT_OF_ZERO)
+        largest = MAX(largest, matrix->weights[e] + other[lists->indices[e]]);
+    next[line] = largest == INT64_MIN ? 0 : (own[line] - largest) / 2;
+  }
+}
+
+ilium_status scaling_equilibrate(struct context *context, const struct weighted *rows,
+                                 const struct weighted *columns, struct matching *matching) {
+  const int32_t n = rows->lists.n;
+  int64_t *row_exponents = matching->rows.exponents;
+  int64_t *column_exponents = matching->columns.exponents;
+  int64_t *next_rows = NEW(context, int64_t, n);
+  if (!next_rows) return OUT_OF_MEMORY(context);
+  memset(row_exponents, 0, sizeof(int64_t) * n);
+  memset(column_exponents, 0, sizeof(int64_t) * n);
+  for (int sweep = 0; sweep < EQUILIBRATION_SWEEPS; sweep++) {
+    halve_errors(context, rows, row_exponents, column_exponents, next_rows);
+    halve_errors(context, columns, column_exponents, row_exponents, column_exponents);
+    memcpy(row_exponents, next_rows, sizeof(int64_t) * n);
+  }
+  memory_free(next_rows);
+  return ILIUM_OK;
+}

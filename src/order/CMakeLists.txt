@@ -1,1 +1,2 @@
-ilium_sources(counts.c graph.c libraries.c order.c)
+ilium_sources(counts.c graph.c libraries.c order.c reduce.c)
+add_subdirectory(dissection)

@@ -14,10 +14,28 @@ enum ordering {
 
 enum bisection { BISECTION_MULTILEVEL, BISECTION_SPECTRAL };
 
+enum { PROFILE_DEPTHS = 24 };
+
+enum order_step { STEP_LEVELS, STEP_BISECTION, STEP_SPLIT, STEP_LEAVES, STEP_COUNT };
+
+/* The parts at one depth of a dissection. */
+struct depth_profile {
+  double steps[STEP_COUNT]; /* summed over the parts */
+  double finished;          /* when the last was done, from the start of `dissect` */
+  int64_t parts, separator_weight;
+};
+
+/* Where an ordering's time went, in seconds. It starts zeroed. */
+struct order_profile {
+  double reduce, label, dissect, sort;         /* one after another */
+  struct depth_profile depths[PROFILE_DEPTHS]; /* the last includes all deeper ones */
+};
+
 struct order_request {
   enum ordering ordering;
   enum bisection bisection;
-  const int32_t *partner; /* NULL, or for each vertex one that must stand beside it, or -1 */
+  const int32_t *partner;        /* NULL, or for each vertex one that must stand beside it, or -1 */
+  struct order_profile *profile; /* NULL, or where to record the time of each step */
 };
 
 /* The graph of B + Bᵀ without its diagonal, where row j of B is row row_of_column[j] of the

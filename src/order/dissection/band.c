@@ -1,0 +1,123 @@
+/* Improves a separator by the minimum cut through a band around it, after Pellegrini and Roman's
+ * band graphs and Sanders and Schulz's flow refinement. A cut sees at once what single moves reach
+ * only through long runs of losses. It ignores balance, so the band's weight is bounded. */
+#include "order/dissection/cut.h"
+
+#include "support/numbers.h"
+
+#include <string.h>
+
+enum { OUTSIDE = -1 };
+
+struct band {
+  int32_t *places;  /* by vertex of the whole graph: its number in the band, or OUTSIDE */
+  int32_t *members; /* the inverse */
+  struct graph graph;
+  uint8_t *terminals;
+  enum side sink; /* the heavier side, since the cut that is found lies nearest to it */
+};
+
+/* Takes in vertices breadth first from the middle, until each side's allowance is spent. */
+static void gather(const struct graph *graph, const struct separator *separator,
+                   int32_t allowances[2], struct band *band) {
+  int32_t count = separator->middle_count;
+  for (int32_t k = 0; k < count; k++) band->places[band->members[k] = separator->middle[k]] = k;
+  band->graph.entries = 0;
+  for (int32_t k = 0; k < count; k++) {
+    const int32_t v = band->members[k], degree = graph->vertices[v].degree;
+    const int32_t *neighbours = neighbours_of(graph, v);
+    band->graph.entries += degree;
+    if (separator->sides[v] != MIDDLE && allowances[separator->sides[v]] <= 0) continue;
+    for (int32_t j = 0; j < degree; j++) {
+      const int32_t u = neighbours[j];
+      if (band->places[u] != OUTSIDE || allowances[separator->sides[u]] <= 0) continue;
+      allowances[separator->sides[u]] -= graph->vertices[u].weight;
+      band->places[u] = count;
+      band->members[count++] = u;
+    }
+  }
+  band->graph.n = count;
+}
+
+static void connect(const struct graph *graph, const uint8_t *sides, struct band *band) {
+  const int32_t *places = band->places;
+  int64_t start = 0;
+  for (int32_t k = 0; k < band->graph.n; k++) {
+    const struct vertex vertex = graph->vertices[band->members[k]];
+    const int32_t *neighbours = graph->neighbours + vertex.start;
+    int32_t *list = band->graph.neighbours + start, degree = 0;
+    for (int32_t j = 0; j < vertex.degree; j++) {
+      list[degree] = places[neighbours[j]];
+      degree += list[degree] != OUTSIDE;
+    }
+    uint8_t terminals = 0;
+    for (int32_t j = 0; j < vertex.degree && degree < vertex.degree; j++) {
+      const uint8_t flag = sides[neighbours[j]] == band->sink ? TOUCHES_SINK : TOUCHES_SOURCE;
+      terminals |= places[neighbours[j]] == OUTSIDE ? flag : 0;
+    }
+    band->terminals[k] = terminals;
+    band->graph.vertices[k] = (struct vertex){start, degree, vertex.weight};
+    start += degree;
+  }
+  band->graph.entries = start;
+}
+
+/* `cut` holds the band's new sides, with RIGHT for the sink's. */
+static void adopt_if_better(const struct band *band, uint8_t *cut, struct separator *separator) {
+  int32_t weights[3];
+  memcpy(weights, separator->weights, sizeof weights);
+  for (int32_t k = 0; k < band->graph.n; k++) {
+    if (band->sink == LEFT && cut[k] != MIDDLE) cut[k] = cut[k] == LEFT ? RIGHT : LEFT;
+    weights[separator->sides[band->members[k]]] -= band->graph.vertices[k].weight;
+    weights[cut[k]] += band->graph.vertices[k].weight;
+  }
+  if (separator_cost(weights) >= separator_cost(separator->weights)) return;
+  memcpy(separator->weights, weights, sizeof weights);
+  separator->middle_count = 0;
+  for (int32_t k = 0; k < band->graph.n; k++) {
+    separator->sides[band->members[k]] = cut[k];
+    if (cut[k] == MIDDLE) separator->middle[separator->middle_count++] = band->members[k];
+  }
+}
+
+static bool cut_band(struct workspace *workspace, const struct graph *graph, struct band *band,
+                     struct separator *separator) {
+  const int32_t *weights = separator->weights;
+  int32_t allowances[2];
+  for (int side = LEFT; side <= RIGHT; side++)
+    allowances[side] = (int32_t)MIN(BAND_WIDTH * weights[MIDDLE], BAND_SHARE * weights[side]);
+  band->sink = weights[LEFT] > weights[RIGHT] ? LEFT : RIGHT;
+  gather(graph, separator, allowances, band);
+
+  const struct workspace_mark mark = workspace->top;
+  band->graph.vertices = TAKE(workspace, struct vertex, band->graph.n);
+  band->graph.neighbours = TAKE(workspace, int32_t, band->graph.entries);
+  band->terminals = TAKE(workspace, uint8_t, band->graph.n);
+  uint8_t *cut = TAKE(workspace, uint8_t, band->graph.n);
+  if (has_failed(workspace)) return false;
+  if (band->graph.entries < INT32_MAX) { /* the streams of a cut have 32-bit numbers */
+    connect(graph, separator->sides, band);
+    if (!minimum_vertex_cut(workspace, &band->graph, band->terminals, cut)) return false;
+    adopt_if_better(band, cut, separator);
+  }
+  for (int32_t k = 0; k < band->graph.n; k++) band->places[band->members[k]] = OUTSIDE;
+  workspace->top = mark;
+  return true;
+}
+
+bool refine_by_flow(struct workspace *workspace, const struct graph *graph,
+                    struct separator *separator) {
+  const struct workspace_mark mark = workspace->top;
+  struct band band = {0};
+  band.places = TAKE(workspace, int32_t, graph->n);
+  band.members = TAKE(workspace, int32_t, graph->n);
+  if (has_failed(workspace)) return false;
+  memset(band.places, OUTSIDE, (size_t)graph->n * sizeof *band.places);
+  for (int round = 0; round < MAX_CUTS; round++) {
+    const double before = separator_cost(separator->weights);
+    if (!cut_band(workspace, graph, &band, separator)) return false;
+    if (separator_cost(separator->weights) > (1 - WORTHWHILE_CUT) * before) break;
+  }
+  workspace->top = mark;
+  return true;
+}

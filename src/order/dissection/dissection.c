@@ -1,0 +1,240 @@
+/* Drives a dissection: separates a part, splits it, and goes on with both halves.
+ *
+ * Large halves become tasks. What is done to a part depends only on the part, so the order is the
+ * same whichever thread takes it, and when. */
+#include "order/dissection/part.h"
+
+#include "support/memory.h"
+#include "support/numbers.h"
+
+#include <string.h>
+
+/* The clock of one part's steps, which runs only for a profile. */
+struct stopwatch {
+  struct order_profile *profile;
+  double last, steps[STEP_COUNT];
+};
+
+static void lap(struct stopwatch *watch, enum order_step step) {
+  if (!watch->profile) return;
+  const double now = seconds_now();
+  watch->steps[step] += now - watch->last;
+  watch->last = now;
+}
+
+static void record(const struct dissection *dissection, const struct stopwatch *watch, int depth,
+                   int32_t separator_weight) {
+  if (!watch->profile) return;
+  struct depth_profile *row = &watch->profile->depths[MIN(depth, PROFILE_DEPTHS - 1)];
+#pragma omp critical(ilium_order_profile)
+  {
+    for (int step = 0; step < STEP_COUNT; step++) row->steps[step] += watch->steps[step];
+    row->finished = MAX(row->finished, watch->last - dissection->started);
+    row->parts++;
+    row->separator_weight += separator_weight;
+  }
+}
+
+/* A part gets about its share of the threads. */
+static int pieces_for(const struct dissection *dissection, int32_t n) {
+  const int64_t share = 2 * (int64_t)MAX_PIECES * n / dissection->input->n;
+  return (int)MAX(1, MIN(MIN(share, MAX_PIECES), n / PIECE_SIZE));
+}
+
+/* The few largest separators make most of the operations, so they get most of the care. */
+static struct effort effort_for(const struct dissection *dissection, int32_t n) {
+  const double share = (double)n / dissection->input->n;
+  return (struct effort){.pieces = pieces_for(dissection, n),
+                         .trials = share >= TOP_SHARE     ? TOP_TRIALS
+                                   : share >= UPPER_SHARE ? UPPER_TRIALS
+                                                          : 1,
+                         .flow = share >= FLOW_SHARE};
+}
+
+struct contest {
+  const struct dissection *dissection;
+  const struct part *part;
+  struct effort effort;
+  int methods[2];
+  struct separator results[2];
+};
+
+static void run_method(struct workspace *workspace, void *argument, int index) {
+  struct contest *contest = argument;
+  const struct part *part = contest->part;
+  const struct graph *graph = &part->graph;
+  struct separator *result = &contest->results[index];
+  const uint64_t seed = (uint64_t)part->first * MAX_DEPTH + (uint64_t)part->depth + 1;
+  if (contest->methods[index] == BY_LEVELS) {
+    if (separate_by_level(workspace, graph, contest->dissection->distances, part->labels, result))
+      (void)separator_refine(workspace, graph, contest->effort.flow, result);
+  } else if (contest->dissection->request->bisection == BISECTION_SPECTRAL) {
+    (void)separate_spectral(workspace, graph, contest->effort, seed, result);
+  } else {
+    (void)separate_multilevel(workspace, graph, contest->effort, seed, result);
+  }
+}
+
+/* Runs the part's methods side by side. Its halves will not try one that has clearly lost, nor more
+ * than the winner once they are small. */
+static bool separate(struct workspace *workspace, const struct dissection *dissection,
+                     struct part *part, struct separator *best) {
+  struct contest contest = {dissection, part, effort_for(dissection, part->graph.n), {0}, {{0}}};
+  int count = 0;
+  for (int method = BY_BISECTION; method >= BY_LEVELS; method--) {
+    if (!(part->methods & method)) continue;
+    if (!separator_take(workspace, part->graph.n, &contest.results[count])) return false;
+    contest.methods[count++] = method;
+  }
+  if (!team_run(workspace, count, run_method, &contest)) return false;
+  *best = contest.results[0];
+  if (count == 1) return true;
+
+  const double costs[2] = {separator_cost(best->weights),
+                           separator_cost(contest.results[1].weights)};
+  const int winner = costs[1] <= costs[0];
+  *best = contest.results[winner];
+  if (costs[!winner] > CLEAR_LOSS * costs[winner] ||
+      part->graph.n < CONTEST_SHARE * dissection->input->n)
+    part->methods = contest.methods[winner];
+  return true;
+}
+
+/* False if the part has been ordered as a leaf instead, or memory has run out. */
+static bool bisect(struct workspace *workspace, struct dissection *dissection, struct part *part,
+                   struct part halves[2]) {
+  const struct workspace_mark mark = workspace->top;
+  struct stopwatch watch = {.profile = dissection->request->profile};
+  if (watch.profile) watch.last = seconds_now();
+  struct separator separator = {0};
+  bool divided = part->graph.n > LEAF_SIZE && part->depth < MAX_DEPTH &&
+                 separate(workspace, dissection, part, &separator) && separator.weights[LEFT] > 0 &&
+                 separator.weights[RIGHT] > 0;
+  lap(&watch, part->methods == BY_LEVELS ? STEP_LEVELS : STEP_BISECTION);
+  if (divided) {
+    divided = split_part(workspace, dissection, part, &separator,
+                         pieces_for(dissection, part->graph.n), halves);
+    lap(&watch, STEP_SPLIT);
+  } else if (!has_failed(workspace)) {
+    (void)order_leaf(workspace, dissection, part);
+    lap(&watch, STEP_LEAVES);
+  }
+  record(dissection, &watch, part->depth, divided ? separator.weights[MIDDLE] : 0);
+  workspace->top = mark;
+  return divided;
+}
+
+/* Recurses only into the smaller half, so no deeper than the logarithm of the size. */
+static void dissect(struct dissection *dissection, struct part part) {
+  struct workspace *workspace = team_workspace(&dissection->team);
+  const int32_t task_size = MAX(dissection->input->n / MOST_TASKS, SMALLEST_TASK);
+  struct part halves[2];
+  while (bisect(workspace, dissection, &part, halves)) {
+    const int larger = halves[RIGHT].graph.n > halves[LEFT].graph.n;
+    const struct part smaller = halves[!larger];
+    if (smaller.graph.n >= task_size) {
+#pragma omp task firstprivate(dissection, smaller)
+      dissect(dissection, smaller);
+    } else {
+      dissect(dissection, smaller);
+    }
+    part = halves[larger];
+  }
+}
+
+static void dissect_run(struct dissection *dissection, int32_t first, int32_t end) {
+  struct workspace *workspace = team_workspace(&dissection->team);
+  const int pieces = pieces_for(dissection, end - first);
+  struct part part;
+  if (!load_part(workspace, dissection, first, end, pieces, &part)) return;
+  part.methods = BY_BISECTION;
+  if (part.graph.n > SMALLEST_SURVEY && dissection->request->bisection == BISECTION_MULTILEVEL) {
+    if (!measure_distances(workspace, &part.graph, pieces, dissection->distances + first)) return;
+    part.methods |= BY_LEVELS;
+  }
+  dissect(dissection, part);
+}
+
+/* Gives each task enough runs of components to be worth its start. */
+static void dissect_runs(struct dissection *dissection, const int32_t *ends, int32_t count) {
+  for (int32_t begin = 0, end = 0; begin < count; begin = end) {
+    const int32_t first = begin > 0 ? ends[begin - 1] : 0;
+    while (end < count && (end == begin || ends[end] - first <= SMALLEST_TASK)) end++;
+#pragma omp task firstprivate(dissection, ends, begin, end)
+    for (int32_t run = begin; run < end; run++)
+      dissect_run(dissection, run > 0 ? ends[run - 1] : 0, ends[run]);
+  }
+}
+
+static void run(struct dissection *dissection, int32_t *ends) {
+  const int32_t n = dissection->input->n;
+  double labelled = 0, dissected = 0;
+  const double start = seconds_now();
+#pragma omp parallel num_threads(dissection->team.size)
+  {
+#pragma omp single
+    {
+      const int32_t count = label_components(dissection, ends);
+      dissection->started = labelled = seconds_now();
+      dissect_runs(dissection, ends, count);
+    }
+#pragma omp single
+    {
+      dissected = seconds_now();
+      (void)sort_separators(team_workspace(&dissection->team), dissection,
+                            MIN(1 + n / PIECE_SIZE, 4 * dissection->team.size));
+    }
+  }
+  struct order_profile *profile = dissection->request->profile;
+  if (!profile) return;
+  profile->label = labelled - start;
+  profile->dissect = dissected - labelled;
+  profile->sort = seconds_now() - dissected;
+}
+
+static ilium_status allocate(struct context *context, struct dissection *d) {
+  const int64_t n = d->input->n, entries = d->input->starts[n];
+  for (int s = 0; s < 2; s++) {
+    struct store *store = &d->stores[s];
+    store->vertices = NEW(context, struct vertex, n);
+    store->neighbours = NEW(context, int32_t, entries);
+    store->labels = NEW(context, int32_t, n);
+    if (!store->vertices || !store->neighbours || !store->labels) return OUT_OF_MEMORY(context);
+  }
+  d->vertex_of_label = NEW(context, int32_t, n);
+  d->label_of_vertex = NEW(context, int32_t, n);
+  d->first_edges = NEW(context, int64_t, n + 1);
+  d->distances = NEW(context, struct distances, n);
+  d->separator_sizes = NEW_ZEROED(context, int32_t, n);
+  if (!d->vertex_of_label || !d->label_of_vertex || !d->first_edges || !d->distances ||
+      !d->separator_sizes)
+    return OUT_OF_MEMORY(context);
+  return team_create(context, context_threads_for(context, STEPS_PER_ENTRY * (n + entries)),
+                     &d->team);
+}
+
+static void release(struct dissection *d) {
+  for (int s = 0; s < 2; s++) {
+    memory_free(d->stores[s].vertices);
+    memory_free(d->stores[s].neighbours);
+    memory_free(d->stores[s].labels);
+  }
+  memory_free(d->vertex_of_label);
+  memory_free(d->label_of_vertex);
+  memory_free(d->first_edges);
+  memory_free(d->distances);
+  memory_free(d->separator_sizes);
+  team_free(&d->team);
+}
+
+ilium_status order_by_dissection(struct context *context, const struct pattern *graph,
+                                 const struct dissection_request *request, int32_t *order) {
+  struct dissection dissection = {.input = graph, .request = request, .order = order};
+  int32_t *ends = NEW(context, int32_t, graph->n);
+  ilium_status status = ends ? allocate(context, &dissection) : OUT_OF_MEMORY(context);
+  if (status == ILIUM_OK) run(&dissection, ends);
+  if (dissection.team.failed) status = OUT_OF_MEMORY(context);
+  memory_free(ends);
+  release(&dissection);
+  return status;
+}

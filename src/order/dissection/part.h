@@ -1,0 +1,74 @@
+/* The parts into which a dissection cuts a graph, and the steps between one part and the next.
+ *
+ * A part owns a range of positions in the order, and a range of edges. Its subgraph lies at those
+ * ranges in one of two stores, and its halves' go to the same ranges in the other. So parts never
+ * meet, and splitting allocates nothing. */
+#ifndef ILIUM_ORDER_DISSECTION_PART_H
+#define ILIUM_ORDER_DISSECTION_PART_H
+
+#include "order/dissection/dissection.h"
+#include "order/dissection/landmarks.h"
+
+struct store {
+  struct vertex *vertices;
+  int32_t *neighbours;
+  int32_t *labels; /* each vertex's place in the breadth-first numbering */
+};
+
+struct dissection {
+  const struct pattern *input;
+  const struct dissection_request *request;
+  struct team team;
+  struct store stores[2];
+  int32_t *vertex_of_label, *label_of_vertex;
+  int64_t *first_edges;        /* by label: the sum of the degrees before it */
+  struct distances *distances; /* by label */
+  int32_t *order;
+  int32_t *separator_sizes; /* by position: nonzero where a separator starts */
+  double started;           /* when the first part was ready, for the profile */
+};
+
+enum methods { BY_LEVELS = 1, BY_BISECTION = 2 };
+
+struct part {
+  struct graph graph;
+  int32_t *labels;
+  int32_t first;      /* position */
+  int64_t first_edge; /* in the store, where the graph's own offsets start */
+  int depth;          /* whose parity names the store */
+  int methods;        /* those still worth trying */
+};
+
+/* An empty part that starts at these places. */
+static inline struct part part_at(const struct dissection *dissection, int depth, int32_t first,
+                                  int64_t first_edge) {
+  const struct store *store = &dissection->stores[depth % 2];
+  return (struct part){
+      .graph = {.vertices = store->vertices + first, .neighbours = store->neighbours + first_edge},
+      .labels = store->labels + first,
+      .first = first,
+      .first_edge = first_edge,
+      .depth = depth};
+}
+
+/* components.c. Labels the vertices breadth first, which keeps neighbours close in memory however
+ * the input was numbered. `ends` receives where each run of whole components ends: a run is either
+ * one component or too small to dissect. Gives the number of runs. */
+int32_t label_components(struct dissection *dissection, int32_t *ends);
+
+/* Makes the part for the labels [first, end), which are such a run. */
+bool load_part(struct workspace *workspace, struct dissection *dissection, int32_t first,
+               int32_t end, int pieces, struct part *part);
+
+/* split.c. Gives the middle the part's last positions, and makes a part of each side. */
+bool split_part(struct workspace *workspace, struct dissection *dissection, const struct part *part,
+                const struct separator *separator, int pieces, struct part halves[2]);
+
+/* leaf.c. Fills the part's positions by minimum degree. Only its labels are read. */
+bool order_leaf(struct workspace *workspace, struct dissection *dissection,
+                const struct part *part);
+
+/* runs.c. Sorts each separator in the finished order. */
+bool sort_separators(struct workspace *workspace, struct dissection *dissection, int pieces);
+
+#endif

@@ -1,0 +1,65 @@
+/* A workspace grows by blocks that at least double, and keeps them, so pages fault only once. */
+#include "order/dissection/team.h"
+
+#include "support/memory.h"
+#include "support/numbers.h"
+
+#include <omp.h>
+
+enum { FIRST_BLOCK_BYTES = 1 << 18, ALIGNMENT = 64 };
+
+ilium_status team_create(struct context *context, int size, struct team *team) {
+  team->context = context;
+  team->workspaces = NEW_ZEROED(context, struct workspace, size);
+  if (!team->workspaces) return OUT_OF_MEMORY(context);
+  team->size = size;
+  for (int t = 0; t < size; t++) team->workspaces[t].team = team;
+  return ILIUM_OK;
+}
+
+void team_free(struct team *team) {
+  for (int t = 0; t < team->size; t++)
+    for (int b = 0; b < WORKSPACE_BLOCKS; b++) memory_free(team->workspaces[t].blocks[b]);
+  memory_free(team->workspaces);
+}
+
+struct workspace *team_workspace(struct team *team) {
+  return &team->workspaces[omp_get_thread_num()];
+}
+
+void *workspace_take(struct workspace *workspace, int64_t bytes) {
+  struct workspace_mark *top = &workspace->top;
+  bytes = ROUND_UP(bytes, ALIGNMENT);
+  for (; top->block < WORKSPACE_BLOCKS; *top = (struct workspace_mark){top->block + 1, 0}) {
+    const int b = top->block;
+    if (!workspace->blocks[b]) {
+      const int64_t size = MAX(bytes, b == 0 ? FIRST_BLOCK_BYTES : 2 * workspace->sizes[b - 1]);
+      workspace->blocks[b] = NEW(workspace->team->context, char, size);
+      if (!workspace->blocks[b]) break;
+      workspace->sizes[b] = size;
+    }
+    if (top->used + bytes <= workspace->sizes[b]) {
+      top->used += bytes;
+      return workspace->blocks[b] + top->used - bytes;
+    }
+  }
+  atomic_store(&workspace->team->failed, true);
+  return NULL;
+}
+
+static void run_job(struct workspace *workspace, team_job *job, void *argument, int index) {
+  const struct workspace_mark mark = workspace->top;
+  if (!has_failed(workspace)) job(workspace, argument, index);
+  workspace->top = mark;
+}
+
+bool team_run(struct workspace *workspace, int count, team_job *job, void *argument) {
+  struct team *team = workspace->team;
+  if (count == 1) {
+    run_job(workspace, job, argument, 0);
+  } else {
+#pragma omp taskloop grainsize(1)
+    for (int index = 0; index < count; index++) run_job(team_workspace(team), job, argument, index);
+  }
+  return !has_failed(workspace);
+}

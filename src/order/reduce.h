@@ -1,0 +1,28 @@
+/* A smaller graph to order in place of the given one. Each of its vertices is a group that stays
+ * together: two partners, or vertices with the same neighbours. Dense vertices are in no group. */
+#ifndef ILIUM_ORDER_REDUCE_H
+#define ILIUM_ORDER_REDUCE_H
+
+#include "matrix/matrix.h"
+
+struct reduction {
+  struct pattern graph; /* with unsorted lists; the given graph's own arrays if `groups` is NULL */
+  int32_t *groups;      /* by given vertex: its group, or -1; NULL if each is its own */
+  int32_t *weights;     /* by group: its members */
+};
+
+/* `partner` is as in an order_request. Twins, which have the same neighbours, are merged only on
+ * request, since not every ordering takes weights. */
+ilium_status reduce_graph(struct context *context, const struct pattern *graph,
+                          const int32_t *partner, bool merge_twins, struct reduction *reduction);
+
+/* Turns an order of the groups, in the first places of `order`, into one of the n vertices. Dense
+ * ones come last. This uses up the weights. */
+void expand_order(struct reduction *reduction, int32_t n, const int32_t *partner, int32_t *order);
+
+/* Lists from `order` on the vertices whose group is -1, or all for NULL, with partners adjacent. */
+void list_ungrouped(int32_t n, const int32_t *partner, const int32_t *groups, int32_t *order);
+
+void reduction_free(struct reduction *reduction);
+
+#endif

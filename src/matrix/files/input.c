@@ -15,7 +15,8 @@
 
 enum {
   FIRST_BUFFER = 1 << 16,      /* doubles with each refill, so small files stay cheap */
-  BUFFER_PER_THREAD = 1 << 20, /* stays in cache between being read, counted and parsed */
+  BUFFER_PER_THREAD = 1 << 24, /* at 1 MB, barriers took half the time on a busy machine */
+  LARGEST_BLOCK = 1 << 26,
   LONGEST_LINE = 1 << 28,
   LONGEST_NAME = 300 /* leaves room in a message for the cause */
 };
@@ -54,7 +55,7 @@ static ilium_status make_room(struct input *input) {
   if (input->filled >= LONGEST_LINE)
     return REFUSE(input, input->line + 1, "the line is longer than %d MB; is this a text file?",
                   LONGEST_LINE >> 20);
-  const int64_t useful = MIN((int64_t)BUFFER_PER_THREAD * input->context->threads, LONGEST_LINE);
+  const int64_t useful = MIN((int64_t)BUFFER_PER_THREAD * input->context->threads, LARGEST_BLOCK);
   if (input->capacity >= useful && input->filled < input->capacity) return ILIUM_OK;
 
   const int64_t capacity = MAX(2 * input->capacity, FIRST_BUFFER);

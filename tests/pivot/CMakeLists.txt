@@ -1,0 +1,1 @@
+ilium_test(pivot test_pivot.c replay.c ../symbolic/tree_check.c ../matrix/samples.c)

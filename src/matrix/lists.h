@@ -37,6 +37,15 @@ static inline int64_t pattern_find(const struct pattern *pattern, int32_t list, 
   return place < pattern->starts[list + 1] && pattern->indices[place] == index ? place : -1;
 }
 
+/* For a walk that is at order[k] of all n lists: starts loading those that it will soon reach. */
+__attribute__((always_inline)) static inline void
+pattern_prefetch(const struct pattern *pattern, const int32_t *order, int32_t k) {
+  enum { AHEAD = 8 };
+  if (k + 2 * AHEAD >= pattern->n) return;
+  __builtin_prefetch(pattern->starts + order[k + 2 * AHEAD]);
+  __builtin_prefetch(pattern->indices + pattern->starts[order[k + AHEAD]]);
+}
+
 /* A stable counting sort of items into n lists, with the items cut into consecutive parts. Each
  * part counts its items in its own cursors; once settled, those give each item's place. */
 struct buckets {

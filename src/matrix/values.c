@@ -9,6 +9,9 @@
  * runs of rows, which then seldom collide. */
 enum { HINTS = 4096 };
 
+/* Nearby rows tend to be alike, so the same place this many rows on is loaded early. */
+enum { ROWS_AHEAD = 6 };
+
 static inline scalar source_value(ilium_symmetry symmetry, const scalar *given, int64_t source) {
   const scalar value = given[source >> 1];
   if (!(source & 1)) return value;
@@ -55,6 +58,9 @@ static inline scalar mirror_value(const struct pattern *rows, const scalar *valu
   if (place < rows->starts[j] || place >= rows->starts[j + 1] || rows->indices[place] != i)
     place = pattern_find(rows, j, i);
   hints[j % HINTS] = place + 1;
+  const int64_t ahead = rows->starts[MIN(j + ROWS_AHEAD, i)] + MAX(place - rows->starts[j], 0);
+  __builtin_prefetch(values + MIN(ahead, rows->starts[i]));
+  __builtin_prefetch(rows->indices + MIN(ahead, rows->starts[i]));
   return place < 0 ? 0 : values[place];
 }
 

@@ -9,40 +9,62 @@
 #include "support/numbers.h"
 
 /* Each round of tree building joins this many stretches of the round before. */
-enum { STRETCHES_JOINED = 4 };
+enum { STRETCHES_JOINED = 4, NEIGHBOURS_AT_ONCE = 128 };
 
 /* A tree being built, by places in the order. A node waits while some of its descendants may lie
- * before its stretch, and is given no parent until it has stopped waiting. */
+ * before its stretch, and is given no parent until it has stopped waiting. Each subtree is a set
+ * named by its earliest node, which changes far less often than its root. */
 struct growth {
   const struct pattern *graph;
   const int32_t *order, *place_of_vertex;
-  int32_t *parent, *ancestor;
+  int32_t *parent;
+  int32_t *links; /* towards the name of the set, which holds the complement of the root */
   uint8_t *waiting;
 };
 
-static inline int32_t find_root(int32_t *ancestor, int32_t node) {
-  while (ancestor[node] != node) node = ancestor[node] = ancestor[ancestor[node]];
-  return node;
+static inline int32_t find_set(int32_t *links, int32_t node) {
+  int32_t name = node;
+  while (links[name] >= 0) name = links[name];
+  while (node != name) {
+    const int32_t next = links[node];
+    links[node] = name;
+    node = next;
+  }
+  return name;
+}
+
+/* Copies, without a branch to mispredict, the places below `limit` of the next few neighbours. */
+static inline int earlier_neighbours(const struct pattern *graph, const int32_t *place_of_vertex,
+                                     int64_t begin, int64_t end, int32_t limit, int32_t *places) {
+  int count = 0;
+  for (int64_t e = begin; e < MIN(end, begin + NEIGHBOURS_AT_ONCE); e++) {
+    places[count] = place_of_vertex[graph->indices[e]];
+    count += places[count] < limit;
+  }
+  return count;
 }
 
 /* Makes node k the parent of the finished subtrees that it touches. True if it must wait. */
 static bool adopt_subtrees(const struct growth *tree, int32_t k, int32_t stretch_begin) {
-  const int32_t vertex = tree->order[k];
-  const int64_t end = tree->graph->starts[vertex + 1];
+  const int64_t *list = tree->graph->starts + tree->order[k];
+  int32_t *links = tree->links, own = find_set(links, k), earlier[NEIGHBOURS_AT_ONCE];
   bool waits = false;
-  for (int64_t e = tree->graph->starts[vertex]; e < end; e++) {
-    const int32_t neighbour = tree->place_of_vertex[tree->graph->indices[e]];
-    if (neighbour >= k) continue;
-    if (neighbour < stretch_begin) {
-      waits = true;
-      continue;
+  pattern_prefetch(tree->graph, tree->order, k);
+  for (int64_t e = list[0]; e < list[1]; e += NEIGHBOURS_AT_ONCE) {
+    const int count =
+        earlier_neighbours(tree->graph, tree->place_of_vertex, e, list[1], k, earlier);
+    for (int i = 0; i < count; i++) {
+      waits |= earlier[i] < stretch_begin;
+      if (earlier[i] < stretch_begin || links[earlier[i]] == own) continue;
+      const int32_t other = find_set(links, earlier[i]), root = ~links[other];
+      if (other == own) continue;
+      waits |= tree->waiting[root];
+      if (tree->waiting[root]) continue;
+      tree->parent[root] = k;
+      links[MAX(own, other)] = MIN(own, other);
+      own = MIN(own, other);
+      links[own] = ~k;
     }
-    const int32_t root = find_root(tree->ancestor, neighbour);
-    if (root == k) continue;
-    if (tree->waiting[root])
-      waits = true;
-    else
-      tree->parent[root] = tree->ancestor[root] = k;
   }
   return waits;
 }
@@ -55,7 +77,7 @@ static void grow_tree(const struct context *context, const struct growth *tree) 
 #pragma omp parallel for num_threads(context_threads_for(context, n))
   for (int32_t k = 0; k < n; k++) {
     tree->parent[k] = -1;
-    tree->ancestor[k] = k;
+    tree->links[k] = ~k;
     tree->waiting[k] = true;
   }
   for (int64_t width = DIVIDE_UP(n, threads); width > 0; width *= STRETCHES_JOINED) {
@@ -152,15 +174,15 @@ static void mark_row(const struct pattern *graph, int32_t vertex, const struct e
                      const int32_t *path_top, int32_t *lowest) {
   const int32_t row = tree->rank[vertex];
   const int64_t end = graph->starts[vertex + 1];
-  int32_t count = 0, latest_top = -1;
-  for (int64_t e = graph->starts[vertex]; e < end; e++) {
-    const int32_t neighbour = tree->rank[graph->indices[e]];
-    if (neighbour >= row) continue;
-    if (path_top[neighbour] == latest_top) {
-      lowest[count - 1] = MIN(lowest[count - 1], neighbour);
-    } else {
-      latest_top = path_top[neighbour];
-      lowest[count++] = neighbour;
+  int32_t count = 0, latest_top = -1, least = 0, earlier[NEIGHBOURS_AT_ONCE];
+  for (int64_t e = graph->starts[vertex]; e < end; e += NEIGHBOURS_AT_ONCE) {
+    const int found = earlier_neighbours(graph, tree->rank, e, end, row, earlier);
+    for (int i = 0; i < found; i++) { /* of a run on one path, only the lowest matters */
+      const bool new_path = path_top[earlier[i]] != latest_top;
+      latest_top = path_top[earlier[i]];
+      least = MIN(earlier[i], new_path ? INT32_MAX : least);
+      count += new_path;
+      lowest[count - 1] = least;
     }
   }
   sort_indices(lowest, count);

@@ -11,8 +11,10 @@
 
 /* A front may store zeros up to a share of its entries, and some more for each pivot. The second
  * allowance is the largest of a share of the factor's mean column, a floor that lets the sparsest
- * factors form fronts at all, and a pivot's part of a number of zeros too small to matter. */
-static const double SHARE_OF_FRONT = 0.05, SHARE_OF_MEAN_COLUMN = 0.18, ZEROS_PER_PIVOT = 6,
+ * factors form fronts at all, and a pivot's part of a number of zeros too small to matter. On the
+ * dissected 2000² grid, shares of the mean column of 0.18 and 0.27 give 743,000 and 557,000 fronts,
+ * with 14% and 21% of padding. */
+static const double SHARE_OF_FRONT = 0.05, SHARE_OF_MEAN_COLUMN = 0.24, ZEROS_PER_PIVOT = 6,
                     HARMLESS_ZEROS = 1 << 18;
 
 /* Many children of at most TINY_PIVOTS are hung below one another, in runs of at least FAN_IN.

@@ -61,6 +61,7 @@ static int32_t unite(const struct job *job, const struct worker *worker, int32_t
       words = include(worker, words, border[k]);
   }
   for (int32_t pivot = tree->pivot_starts[front]; pivot < end; pivot++) {
+    pattern_prefetch(job->graph, tree->columns, pivot);
     const int64_t *list = job->graph->starts + tree->columns[pivot];
     for (int64_t e = list[0], stop = list[1]; e < stop; e++) {
       const int32_t neighbour = job->position[job->graph->indices[e]];

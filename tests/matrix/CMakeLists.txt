@@ -1,0 +1,1 @@
+ilium_test(matrix test_matrix.c samples.c)

@@ -1,0 +1,1 @@
+ilium_test(prepare test_prepare.c ../matrix/samples.c)

@@ -1,0 +1,59 @@
+/* The start of a factorization: panels of zeros that hold the scaled matrix. */
+#include "backend/cpu/crew.h"
+#include "backend/cpu/kernels.h"
+#include "matrix/lists.h"
+
+#include <string.h>
+
+struct placement {
+  const struct matrix_tables *matrix;
+  const struct plan_tables *tables;
+  double largest[MOST_PARTS];
+};
+
+static void clear_part(void *argument, int part, int parts) {
+  const struct plan_tables *tables = ((const struct placement *)argument)->tables;
+  const int64_t begin = crew_share(tables->factor_size, part, parts);
+  const int64_t end = crew_share(tables->factor_size, part + 1, parts);
+  if (begin < end)
+    memset((scalar *)tables->factors + begin, 0, sizeof(scalar) * (size_t)(end - begin));
+}
+
+/* The two scales may be far from 1 on the same side, so that their product is out of range. */
+static inline scalar scale_twice(scalar value, double first, double second) {
+  const double both = first * second;
+  if (both >= DBL_MIN && both <= DBL_MAX) return scaled(value, both);
+  return make_scalar((real)(real_part(value) * first * second),
+                     (real)(imaginary_part(value) * first * second));
+}
+
+static void place_part(void *argument, int part, int parts) {
+  struct placement *placement = argument;
+  const struct matrix_tables *matrix = placement->matrix;
+  const struct plan_tables *tables = placement->tables;
+  const struct pattern rows = rows_of(matrix);
+  const scalar *values = matrix->values;
+  scalar *factors = tables->factors;
+  double largest = 0;
+  const int32_t end = pattern_part_start(&rows, part + 1, parts);
+  for (int32_t i = pattern_part_start(&rows, part, parts); i < end; ++i)
+    for (int64_t e = rows.starts[i]; e < rows.starts[i + 1]; ++e) {
+      if (tables->destinations[e] < 0) continue;
+      const scalar value =
+          scale_twice(values[e], tables->row_scale[i], tables->column_scale[rows.indices[e]]);
+      factors[tables->destinations[e]] = value;
+      largest = larger(largest, magnitude(value));
+    }
+  placement->largest[part] = largest;
+}
+
+double TYPED(cpu_place_entries)(const struct context *context, const struct matrix_tables *matrix,
+                                const struct plan_tables *tables) {
+  struct placement placement = {matrix, tables, {0}};
+  crew_run(crew_size(context, tables->factor_size / 4), clear_part, &placement);
+  const int parts = crew_size(context, matrix->entries);
+  crew_run(parts, place_part, &placement);
+  double largest = 0;
+  for (int part = 0; part < parts; ++part) largest = larger(largest, placement.largest[part]);
+  return largest;
+}

@@ -1,0 +1,89 @@
+/* The dense kernels, as one table for each instruction set. Matrices are column-major. A kernel
+ * that gives a `real` gives the largest magnitude that it wrote, with NaN above any number. */
+#ifndef ILIUM_BACKEND_CPU_KERNELS_H
+#define ILIUM_BACKEND_CPU_KERNELS_H
+
+#include "backend/cpu/executor.h"
+#include "support/scalar.h"
+
+/* The right operand of a product: entry (k, j) is at[k * down + j * across], or its conjugate. */
+struct coefficients {
+  const scalar *at;
+  int64_t down, across;
+  bool conjugated;
+};
+
+/* C -= A B, or C = -A B with `overwrite`. */
+struct product {
+  int32_t rows, columns, depth;
+  scalar *c;
+  const scalar *a;
+  int64_t c_stride, a_stride;
+  struct coefficients b;
+  bool overwrite;
+  bool packed; /* a and b.at come from `pack`, and their strides are not used */
+
+  /* With `lower`, column j needs only the rows from diagonal + j. Rows above may be written too,
+   * but none above `diagonal`, which is a multiple of 16 if it is positive. */
+  bool lower;
+  int32_t diagonal;
+};
+
+/* Copies columns into slivers of `height` rows, which is block_rows for A and block_columns for
+ * Bᵀ. A sliver is column-major with `depth` columns, and the last one is padded with zeros. */
+struct packing {
+  int32_t rows, columns, height, depth;
+  const scalar *from;
+  int64_t stride;
+  scalar *to; /* the place of the first of these columns in the first sliver */
+};
+
+/* X = X T⁻¹, where T is upper triangular. */
+struct triangular_system {
+  int32_t rows, columns;
+  scalar *x;
+  int64_t stride;
+  struct coefficients t;  /* only entries above the diagonal are read */
+  const scalar *inverses; /* of the diagonal, or NULL for ones */
+  int32_t inverse_step;
+};
+
+/* Consecutive rows of a child that are consecutive in its parent too. */
+struct run {
+  int32_t from, to, rows;
+};
+
+struct kernels {
+  int32_t block_rows, block_columns;
+  void (*multiply)(const struct product *product);
+  void (*pack)(const struct packing *packing);
+  real (*solve)(const struct triangular_system *system);
+
+  /* to = from - A b for the first column of b. `to` may be `from`. */
+  real (*subtract_columns)(int32_t rows, int32_t depth, const scalar *a, int64_t stride,
+                           const struct coefficients *b, const scalar *from, scalar *to);
+
+  /* y -= Aᵀ x, or Aᴴ x. */
+  void (*subtract_dots)(int32_t rows, int32_t columns, const scalar *a, int64_t stride,
+                        bool conjugated, const scalar *x, scalar *y);
+
+  /* to = alpha x + beta y, where y may be NULL. `to` may be x. */
+  real (*combine)(int32_t rows, scalar alpha, const scalar *x, scalar beta, const scalar *y,
+                  scalar *to);
+
+  /* to += from over the runs, leaving out the rows of `from` before `first`. */
+  void (*add_runs)(const struct run *runs, int32_t count, int32_t first, const scalar *from,
+                   scalar *to);
+};
+
+extern const struct kernels TYPED(kernels_portable), TYPED(kernels_avx2), TYPED(kernels_avx512);
+
+static inline const struct kernels *kernels_for(enum instructions instructions) {
+#ifdef __x86_64__
+  if (instructions == INSTRUCTIONS_AVX512) return &TYPED(kernels_avx512);
+  if (instructions == INSTRUCTIONS_AVX2) return &TYPED(kernels_avx2);
+#endif
+  return (void)instructions, &TYPED(kernels_portable);
+}
+
+#endif

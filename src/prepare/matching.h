@@ -10,8 +10,9 @@ struct side {
   int64_t *exponents;
 };
 
-/* When the matching is perfect, its exponents prove it the best: they bring each matched weight to
- * 0 and leave none above. Otherwise it only has as many entries as any matching can. */
+/* When the matching is perfect, its exponents prove it the best: they leave no weight above 0, and
+ * bring each matched one to 0 or within a thousandth of a bit. Otherwise it only has as many
+ * entries as any matching can. */
 struct matching {
   struct side rows, columns;
   int32_t deficiency;

@@ -57,10 +57,7 @@ static struct survey survey_rows(const struct pattern *rows, const scalar *value
                                  int32_t end) {
   struct survey found = {{0}, {0}};
   for (int32_t i = begin; i < end; i++) {
-    const double pivot = pivots[column_of_row ? column_of_row[i] : i];
-    if (pivot < DBL_MIN)
-      return (struct survey){{INFINITY, INFINITY, INFINITY}, {INFINITY, INFINITY, INFINITY}};
-    const double inverse = 1 / pivot;
+    const double inverse = 1 / pivots[column_of_row ? column_of_row[i] : i];
     for (int64_t e = rows->starts[i]; e < rows->starts[i + 1]; e++) {
       const double size = size_of(values[e]);
       const double by_row = size * inverse, by_column = size / pivots[rows->indices[e]];
@@ -79,6 +76,10 @@ static struct survey survey_rows(const struct pattern *rows, const scalar *value
 struct survey TYPED(sizes_survey)(const struct context *context, const struct pattern *rows,
                                   const void *values, const int32_t *column_of_row,
                                   const double *pivots) {
+  int tiny = 0;
+#pragma omp parallel for reduction(| : tiny) num_threads(context_threads_for(context, rows->n))
+  for (int32_t j = 0; j < rows->n; j++) tiny |= pivots[j] < DBL_MIN;
+  if (tiny) return (struct survey){{INFINITY, INFINITY, INFINITY}, {INFINITY, INFINITY, INFINITY}};
   struct survey parts[SURVEY_PARTS], total = {{0}, {0}};
 #pragma omp parallel for schedule(dynamic) num_threads(pattern_threads(context, rows))
   for (int part = 0; part < SURVEY_PARTS; part++)

@@ -219,6 +219,25 @@ static void scales_stay_in_range_where_the_matchings_own_could_not(void **state)
   sample_free(sample);
 }
 
+/* Entries of like size make the searches long. Row 0 is then given only zeros. */
+static void random_values_are_matched_with_and_without_a_null_row(void **state) {
+  (void)state;
+  uint64_t seed = 1;
+  struct sample *sample = sample_grid(25, 25, 25, 6);
+  const int64_t *starts = sample->matrix.rows.starts;
+  double *values = sample->values;
+  for (int64_t e = 0; e < starts[sample->n]; e++) values[e] = random_between(&seed, -1, 1);
+  struct preparation result = prepared(sample, METHOD_LU);
+  assert_scaled_to_its_matching(sample, &result);
+  preparation_free(&result);
+  for (int64_t e = 0; e < starts[1]; e++) values[e] = 0;
+  result = prepared(sample, METHOD_LU);
+  assert_int_equal(result.deficiency, 1);
+  assert_int_equal(row_of(&result, result.unmatched_column), 0);
+  preparation_free(&result);
+  sample_free(sample);
+}
+
 static void applications_are_matched_alike_on_any_threads(void **state) {
   (void)state;
   const char *names[] = {"bayer10", "west2021", "mhd1280a", "onetone1"};
@@ -245,6 +264,7 @@ int main(void) {
       cmocka_unit_test(cholesky_is_scaled_by_its_diagonal),
       cmocka_unit_test(wild_scales_on_shuffled_rows_and_on_columns_are_undone),
       cmocka_unit_test(scales_stay_in_range_where_the_matchings_own_could_not),
+      cmocka_unit_test(random_values_are_matched_with_and_without_a_null_row),
       cmocka_unit_test(applications_are_matched_alike_on_any_threads)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,43 +1,111 @@
-/* Orders a graph: reduces it, orders what is left, and expands that order again. */
+/* Orders a graph: reduces it, orders what is left, and expands that order again.
+ *
+ * The automatic choice starts with the likelier ordering. Only if that leaves a doubt does it
+ * compute the other too, and keep the one that needs fewer operations. */
 #include "order/order.h"
 
+#include "order/counts.h"
 #include "order/dissection/dissection.h"
 #include "order/libraries.h"
 #include "order/reduce.h"
+#include "support/memory.h"
 
-enum { SMALLEST_DISSECTION = 10000 };
+#include <string.h>
 
-static ilium_status order_reduction(struct context *context, const struct reduction *reduction,
-                                    const struct order_request *request, enum ordering ordering,
-                                    int32_t *order) {
-  if (ordering == ORDERING_AMD) return order_by_amd(context, &reduction->graph, order);
+/* A graph's size is its vertices and entries together. Measured on 95 application matrices:
+ * - Up to SMALL_GRAPH, minimum degree takes under 30 ms, and wins on half of them.
+ * - Where it leaves under CHEAP_FACTOR operations per unit of size, dissection saves 12% at most.
+ * - It wins on graphs with hubs, whose degree is HUB_FACTOR times the mean, and on those so like a
+ *   tree that the cube of the heaviest separator is below the size. */
+enum { SMALL_GRAPH = 300000, CHEAP_FACTOR = 40, HUB_FACTOR = 30 };
+
+struct job {
+  struct context *context;
+  const struct pattern *graph;
+  const struct order_request *request;
+  int32_t heaviest_separator; /* after a dissection */
+};
+
+static ilium_status order_reduction(struct job *job, const struct reduction *reduction,
+                                    enum ordering ordering, int32_t *order) {
+  if (ordering == ORDERING_AMD) return order_by_amd(job->context, &reduction->graph, order);
   if (ordering == ORDERING_METIS)
-    return order_by_metis(context, &reduction->graph, reduction->weights, order);
-  const struct dissection_request details = {reduction->weights, request->bisection,
-                                             request->profile};
-  return order_by_dissection(context, &reduction->graph, &details, order);
+    return order_by_metis(job->context, &reduction->graph, reduction->weights, order);
+  const struct dissection_request request = {reduction->weights, job->request->bisection,
+                                             job->request->profile};
+  return order_by_dissection(job->context, &reduction->graph, &request, order,
+                             &job->heaviest_separator);
 }
 
-static ilium_status order_by(struct context *context, const struct pattern *graph,
-                             const struct order_request *request, enum ordering ordering,
-                             int32_t *order) {
+static ilium_status order_by(struct job *job, enum ordering ordering, int32_t *order) {
+  const struct order_request *request = job->request;
+  const bool takes_weights = ordering != ORDERING_AMD;
   struct reduction reduction = {0};
   const double start = seconds_now();
   ilium_status status =
-      reduce_graph(context, graph, request->partner, ordering != ORDERING_AMD, &reduction);
+      reduce_graph(job->context, job->graph, request->partner, takes_weights, &reduction);
   if (request->profile) request->profile->reduce += seconds_now() - start;
-  if (status == ILIUM_OK) status = order_reduction(context, &reduction, request, ordering, order);
-  if (status == ILIUM_OK) expand_order(&reduction, graph->n, request->partner, order);
+  if (status == ILIUM_OK) status = order_reduction(job, &reduction, ordering, order);
+  if (status == ILIUM_OK) expand_order(&reduction, job->graph->n, request->partner, order);
   reduction_free(&reduction);
   return status;
 }
 
+static int64_t size_of(const struct pattern *graph) { return graph->n + graph->starts[graph->n]; }
+
+/* Dense vertices do not count, since every ordering leaves them to the end. */
+static bool has_hubs(const struct context *context, const struct pattern *graph) {
+  const int64_t least = HUB_FACTOR * size_of(graph) / graph->n, most = dense_degree(graph->n);
+  int32_t hubs = 0;
+#pragma omp parallel for num_threads(context_threads_for(context, graph->n)) reduction(+ : hubs)
+  for (int32_t v = 0; v < graph->n; v++) {
+    const int64_t degree = graph->starts[v + 1] - graph->starts[v];
+    hubs += degree >= least && degree <= most;
+  }
+  return hubs > 0;
+}
+
+static bool dissection_is_doubtful(const struct job *job) {
+  const double heaviest = job->heaviest_separator;
+  return libraries_can_order(job->graph) &&
+         (heaviest * heaviest * heaviest < (double)size_of(job->graph) ||
+          has_hubs(job->context, job->graph));
+}
+
+/* Replaces `order`, which needs `operations`, if the rival ordering needs fewer. */
+static ilium_status challenge(struct job *job, enum ordering rival, double operations,
+                              int32_t *order, enum ordering *used) {
+  int32_t *rival_order = NEW(job->context, int32_t, job->graph->n);
+  if (!rival_order) return OUT_OF_MEMORY(job->context);
+  double rival_operations = 0;
+  ilium_status status = order_by(job, rival, rival_order);
+  if (status == ILIUM_OK)
+    status = order_cost(job->context, job->graph, rival_order, &rival_operations);
+  if (status == ILIUM_OK && rival_operations < operations) {
+    memcpy(order, rival_order, (size_t)job->graph->n * sizeof *order);
+    *used = rival;
+  }
+  memory_free(rival_order);
+  return status;
+}
+
+static ilium_status order_automatically(struct job *job, int32_t *order, enum ordering *used) {
+  const bool small = size_of(job->graph) <= SMALL_GRAPH;
+  *used = small ? ORDERING_AMD : ORDERING_DISSECTION;
+  TRY(order_by(job, *used, order));
+  if (!small && !dissection_is_doubtful(job)) return ILIUM_OK;
+  double operations = 0;
+  TRY(order_cost(job->context, job->graph, order, &operations));
+  if (small && operations <= CHEAP_FACTOR * (double)size_of(job->graph)) return ILIUM_OK;
+  return challenge(job, small ? ORDERING_DISSECTION : ORDERING_AMD, operations, order, used);
+}
+
 ilium_status order_graph(struct context *context, const struct pattern *graph,
                          const struct order_request *request, int32_t *order, enum ordering *used) {
+  struct job job = {.context = context, .graph = graph, .request = request};
+  if (request->ordering == ORDERING_AUTO) return order_automatically(&job, order, used);
   *used = request->ordering;
-  if (*used == ORDERING_AUTO)
-    *used = graph->n < SMALLEST_DISSECTION ? ORDERING_AMD : ORDERING_DISSECTION;
-  if (*used != ORDERING_NATURAL) return order_by(context, graph, request, *used, order);
+  if (*used != ORDERING_NATURAL) return order_by(&job, *used, order);
   list_ungrouped(graph->n, request->partner, NULL, order);
   return ILIUM_OK;
 }

@@ -20,6 +20,8 @@ struct grouping {
   int threads;
 };
 
+int64_t dense_degree(int32_t n) { return (int64_t)(DENSE_FACTOR * sqrt(n)); }
+
 static int32_t partner_of(const int32_t *partner, int32_t v) { return partner ? partner[v] : -1; }
 
 static int64_t degree_of(const struct pattern *graph, int32_t v) {
@@ -165,7 +167,7 @@ ilium_status reduce_graph(struct context *context, const struct pattern *graph,
                           const int32_t *partner, bool merge_twins, struct reduction *reduction) {
   struct grouping grouping = {.graph = graph,
                               .partner = partner,
-                              .dense_degree = (int64_t)(DENSE_FACTOR * sqrt(graph->n)),
+                              .dense_degree = dense_degree(graph->n),
                               .checksums = merge_twins ? NEW(context, uint32_t, graph->n) : NULL,
                               .threads =
                                   context_threads_for(context, graph->n + graph->starts[graph->n])};

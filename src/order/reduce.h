@@ -11,6 +11,9 @@ struct reduction {
   int32_t *weights;     /* by group: its members */
 };
 
+/* A vertex with more neighbours than this is dense. */
+int64_t dense_degree(int32_t n);
+
 /* `partner` is as in an order_request. Twins, which have the same neighbours, are merged only on
  * request, since not every ordering takes weights. */
 ilium_status reduce_graph(struct context *context, const struct pattern *graph,

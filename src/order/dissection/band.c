@@ -15,6 +15,7 @@ struct band {
   struct graph graph;
   uint8_t *terminals;
   enum side sink; /* the heavier side, since the cut that is found lies nearest to it */
+  bool lighter;   /* whether the latest cut weighed less than the separator */
 };
 
 /* Takes in vertices breadth first from the middle, until each side's allowance is spent. */
@@ -27,7 +28,7 @@ static void gather(const struct graph *graph, const struct separator *separator,
     const int32_t v = band->members[k], degree = graph->vertices[v].degree;
     const int32_t *neighbours = neighbours_of(graph, v);
     band->graph.entries += degree;
-    if (separator->sides[v] != MIDDLE && allowances[separator->sides[v]] <= 0) continue;
+    if (k >= separator->middle_count && allowances[separator->sides[v]] <= 0) continue;
     for (int32_t j = 0; j < degree; j++) {
       const int32_t u = neighbours[j];
       if (band->places[u] != OUTSIDE || allowances[separator->sides[u]] <= 0) continue;
@@ -39,22 +40,23 @@ static void gather(const struct graph *graph, const struct separator *separator,
   band->graph.n = count;
 }
 
+/* What lies outside the band keeps its side, so LEFT and RIGHT there are the terminals. */
 static void connect(const struct graph *graph, const uint8_t *sides, struct band *band) {
   const int32_t *places = band->places;
+  uint8_t flags[3] = {TOUCHES_SOURCE, TOUCHES_SOURCE, 0};
+  flags[band->sink] = TOUCHES_SINK;
   int64_t start = 0;
   for (int32_t k = 0; k < band->graph.n; k++) {
     const struct vertex vertex = graph->vertices[band->members[k]];
     const int32_t *neighbours = graph->neighbours + vertex.start;
     int32_t *list = band->graph.neighbours + start, degree = 0;
     for (int32_t j = 0; j < vertex.degree; j++) {
-      list[degree] = places[neighbours[j]];
-      degree += list[degree] != OUTSIDE;
+      const int32_t place = list[degree] = places[neighbours[j]];
+      degree += place != OUTSIDE;
     }
     uint8_t terminals = 0;
-    for (int32_t j = 0; j < vertex.degree && degree < vertex.degree; j++) {
-      const uint8_t flag = sides[neighbours[j]] == band->sink ? TOUCHES_SINK : TOUCHES_SOURCE;
-      terminals |= places[neighbours[j]] == OUTSIDE ? flag : 0;
-    }
+    for (int32_t j = 0; j < vertex.degree && degree < vertex.degree; j++)
+      terminals |= flags[places[neighbours[j]] == OUTSIDE ? sides[neighbours[j]] : MIDDLE];
     band->terminals[k] = terminals;
     band->graph.vertices[k] = (struct vertex){start, degree, vertex.weight};
     start += degree;
@@ -63,7 +65,7 @@ static void connect(const struct graph *graph, const uint8_t *sides, struct band
 }
 
 /* `cut` holds the band's new sides, with RIGHT for the sink's. */
-static void adopt_if_better(const struct band *band, uint8_t *cut, struct separator *separator) {
+static void adopt_if_better(struct band *band, uint8_t *cut, struct separator *separator) {
   int32_t weights[3];
   memcpy(weights, separator->weights, sizeof weights);
   for (int32_t k = 0; k < band->graph.n; k++) {
@@ -71,6 +73,7 @@ static void adopt_if_better(const struct band *band, uint8_t *cut, struct separa
     weights[separator->sides[band->members[k]]] -= band->graph.vertices[k].weight;
     weights[cut[k]] += band->graph.vertices[k].weight;
   }
+  band->lighter = weights[MIDDLE] < separator->weights[MIDDLE];
   if (separator_cost(weights) >= separator_cost(separator->weights)) return;
   memcpy(separator->weights, weights, sizeof weights);
   separator->middle_count = 0;
@@ -80,12 +83,15 @@ static void adopt_if_better(const struct band *band, uint8_t *cut, struct separa
   }
 }
 
-static bool cut_band(struct workspace *workspace, const struct graph *graph, struct band *band,
-                     struct separator *separator) {
+/* `scale` is the part of the usual allowances that the band gets. */
+static bool cut_band(struct workspace *workspace, const struct graph *graph, double scale,
+                     struct band *band, struct separator *separator) {
   const int32_t *weights = separator->weights;
   int32_t allowances[2];
-  for (int side = LEFT; side <= RIGHT; side++)
-    allowances[side] = (int32_t)MIN(BAND_WIDTH * weights[MIDDLE], BAND_SHARE * weights[side]);
+  for (int side = LEFT; side <= RIGHT; side++) {
+    const double wanted = MAX(BAND_WIDTH * weights[MIDDLE], BAND_FLOOR * weights[side]);
+    allowances[side] = (int32_t)(scale * MIN(wanted, BAND_SHARE * weights[side]));
+  }
   band->sink = weights[LEFT] > weights[RIGHT] ? LEFT : RIGHT;
   gather(graph, separator, allowances, band);
 
@@ -113,11 +119,11 @@ bool refine_by_flow(struct workspace *workspace, const struct graph *graph,
   band.members = TAKE(workspace, int32_t, graph->n);
   if (has_failed(workspace)) return false;
   memset(band.places, OUTSIDE, (size_t)graph->n * sizeof *band.places);
-  for (int round = 0; round < MAX_CUTS; round++) {
-    const double before = separator_cost(separator->weights);
-    if (!cut_band(workspace, graph, &band, separator)) return false;
-    if (separator_cost(separator->weights) > (1 - WORTHWHILE_CUT) * before) break;
-  }
+  const double before = separator_cost(separator->weights);
+  bool done = cut_band(workspace, graph, 1, &band, separator);
+  /* A cut that was lighter but too unbalanced is sought again, closer by. */
+  if (done && band.lighter && separator_cost(separator->weights) >= before)
+    done = cut_band(workspace, graph, NARROWING, &band, separator);
   workspace->top = mark;
-  return true;
+  return done;
 }

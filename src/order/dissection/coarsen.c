@@ -1,6 +1,6 @@
 /* One step of coarsening: grows small, tightly knit clusters and contracts each to a vertex.
  *
- * Clusters of four or more shrink a graph in half as many passes as matched pairs do. The vertices
+ * Clusters of eight shrink a graph in a third as many passes as matched pairs do. The vertices
  * are cut into consecutive pieces and no cluster leaves its piece, so threads need not agree on
  * anything. That costs little, because neighbours have nearby numbers. */
 #include "order/dissection/separator.h"
@@ -180,11 +180,10 @@ static void contract_piece(struct workspace *workspace, void *argument, int piec
   c->entries[piece] = start - c->entry_starts[piece];
 }
 
-bool coarsen(struct workspace *workspace, const struct graph *fine, int pieces, uint64_t seed,
-             struct graph *coarse, int32_t **clusters) {
-  const bool many_neighbours = fine->entries > (int64_t)LARGE_CLUSTER_DEGREE * fine->n;
-  struct coarsening c = {.fine = fine, .coarse = coarse, .pieces = pieces, .seed = seed};
-  c.cluster_size = many_neighbours ? LARGE_CLUSTER_SIZE : CLUSTER_SIZE;
+bool coarsen(struct workspace *workspace, const struct graph *fine, int pieces, int cluster_size,
+             uint64_t seed, struct graph *coarse, int32_t **clusters) {
+  struct coarsening c = {
+      .fine = fine, .coarse = coarse, .pieces = pieces, .cluster_size = cluster_size, .seed = seed};
   c.weight_limit = 1 + fine->weight / FEWEST_CLUSTERS;
   *clusters = c.clusters = TAKE(workspace, int32_t, fine->n);
   c.next_members = TAKE(workspace, int32_t, fine->n);

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { PREFETCH_DISTANCE = 8 };
-
 /* Labels the component of `root` from `head` on, and gives the next unused label. */
 static int32_t label_component(struct dissection *dissection, int32_t root, int32_t head) {
   const int64_t *starts = dissection->input->starts;
@@ -14,10 +12,7 @@ static int32_t label_component(struct dissection *dissection, int32_t root, int3
   int32_t *queue = dissection->vertex_of_label, *labels = dissection->label_of_vertex, tail = head;
   labels[root] = tail;
   for (queue[tail++] = root; head < tail; head++) {
-    if (head + 2 * PREFETCH_DISTANCE < tail) {
-      __builtin_prefetch(&starts[queue[head + 2 * PREFETCH_DISTANCE]]);
-      __builtin_prefetch(&indices[starts[queue[head + PREFETCH_DISTANCE]]]);
-    }
+    prefetch_lists(dissection->input, queue, head, tail);
     const int32_t v = queue[head];
     for (int64_t e = starts[v], end = starts[v + 1]; e < end; e++) {
       const int32_t u = indices[e];
@@ -30,14 +25,14 @@ static int32_t label_component(struct dissection *dissection, int32_t root, int3
   return tail;
 }
 
-int32_t label_components(struct dissection *dissection, int32_t *ends) {
+static int32_t label_runs(struct dissection *dissection, int32_t *ends) {
   const int32_t n = dissection->input->n;
-  memset(dissection->label_of_vertex, -1, (size_t)n * sizeof *dissection->label_of_vertex);
   dissection->first_edges[0] = 0;
   int32_t count = 0, run_start = 0;
   for (int32_t root = 0, labelled = 0; labelled < n; root++) {
     if (dissection->label_of_vertex[root] >= 0) continue;
     const int32_t end = label_component(dissection, root, labelled);
+    dissection->largest_component = MAX(dissection->largest_component, end - labelled);
     if (count == 0 || end - run_start > LEAF_SIZE) {
       run_start = labelled;
       count++;
@@ -45,6 +40,55 @@ int32_t label_components(struct dissection *dissection, int32_t *ends) {
     labelled = ends[count - 1] = end;
   }
   return count;
+}
+
+struct labelling {
+  struct dissection *dissection;
+  int32_t *ends;
+  int32_t run_count;
+  int pieces;
+};
+
+static void fill_piece(void *array, size_t size, int64_t count, int byte, int pieces, int piece) {
+  const size_t first = size * (size_t)(count * piece / pieces);
+  memset((char *)array + first, byte, size * (size_t)(count * (piece + 1) / pieces) - first);
+}
+
+static void clear_piece(struct workspace *workspace, void *argument, int piece) {
+  (void)workspace;
+  const struct labelling *labelling = argument;
+  const struct dissection *d = labelling->dissection;
+  const int32_t n = d->input->n;
+  fill_piece(d->label_of_vertex, sizeof(int32_t), n, -1, labelling->pieces, piece);
+  fill_piece(d->vertex_of_label, sizeof(int32_t), n, 0, labelling->pieces, piece);
+  fill_piece(d->first_edges, sizeof(int64_t), n, 0, labelling->pieces, piece);
+}
+
+/* The search is serial, so the other threads meanwhile take the stores' page faults. */
+static void label_or_clear(struct workspace *workspace, void *argument, int index) {
+  (void)workspace;
+  struct labelling *labelling = argument;
+  struct dissection *d = labelling->dissection;
+  if (index == 0) {
+    labelling->run_count = label_runs(d, labelling->ends);
+    return;
+  }
+  const int32_t n = d->input->n;
+  const int pieces = labelling->pieces, piece = index - 1;
+  fill_piece(d->separator_sizes, sizeof(int32_t), n, 0, pieces, piece);
+  for (const struct store *store = d->stores; store < d->stores + 2 && pieces > 1; store++) {
+    fill_piece(store->vertices, sizeof(struct vertex), n, 0, pieces, piece);
+    fill_piece(store->neighbours, sizeof(int32_t), d->input->starts[n], 0, pieces, piece);
+    fill_piece(store->labels, sizeof(int32_t), n, 0, pieces, piece);
+  }
+}
+
+int32_t label_components(struct workspace *workspace, struct dissection *dissection,
+                         int32_t *ends) {
+  struct labelling labelling = {dissection, ends, 0, dissection->team.size};
+  (void)team_run(workspace, labelling.pieces, clear_piece, &labelling);
+  (void)team_run(workspace, labelling.pieces + 1, label_or_clear, &labelling);
+  return labelling.run_count;
 }
 
 struct loading {
@@ -63,6 +107,7 @@ static void load_piece(struct workspace *workspace, void *argument, int piece) {
   const int32_t end = piece_start(part->graph.n, loading->pieces, piece + 1);
   int32_t total = 0;
   for (int32_t v = piece_start(part->graph.n, loading->pieces, piece); v < end; v++) {
+    prefetch_lists(dissection->input, dissection->vertex_of_label + first, v, end);
     const int32_t original = dissection->vertex_of_label[first + v];
     const int32_t *list = dissection->input->indices + dissection->input->starts[original];
     const int64_t *range = dissection->first_edges + first + v;
@@ -78,7 +123,8 @@ static void load_piece(struct workspace *workspace, void *argument, int piece) {
 }
 
 bool load_part(struct workspace *workspace, struct dissection *dissection, int32_t first,
-               int32_t end, int pieces, struct part *part) {
+               int32_t end, struct part *part) {
+  const int pieces = pieces_for(dissection, end - first);
   *part = part_at(dissection, 0, first, dissection->first_edges[first]);
   part->graph.n = end - first;
   part->graph.entries = dissection->first_edges[end] - part->first_edge;

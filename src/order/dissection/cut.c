@@ -17,9 +17,9 @@ struct stream {
 };
 
 struct junction {
-  int32_t through;                      /* the flow from entrance to exit */
-  int32_t entrance_excess, exit_excess; /* what has arrived and not gone on */
-  int32_t first_in, first_out;          /* streams, or -1 */
+  int32_t through;             /* the flow from entrance to exit */
+  int32_t excess;              /* what has reached the exit and not gone on */
+  int32_t first_in, first_out; /* streams, or -1 */
   bool queued;
 };
 
@@ -40,6 +40,12 @@ static void activate(struct network *network, int32_t v) {
   network->next_active[network->next_count] = v;
   network->next_count += !network->junctions[v].queued;
   network->junctions[v].queued = true;
+}
+
+static void supply_exit(struct network *network, int32_t v, int32_t amount) {
+  if (network->terminals[v] & TOUCHES_SINK) return;
+  network->junctions[v].excess += amount;
+  activate(network, v);
 }
 
 static inline int32_t reach(int32_t *heights, int32_t v, int32_t height, bool open, int32_t *list,
@@ -87,7 +93,7 @@ static void measure_heights(struct network *network) {
   network->work = 0;
 }
 
-static void send(struct network *network, int32_t from, int32_t to, int32_t amount) {
+static void widen_stream(struct network *network, int32_t from, int32_t to, int32_t amount) {
   struct junction *source = &network->junctions[from], *target = &network->junctions[to];
   int32_t s = source->first_out;
   for (; s >= 0 && network->streams[s].to != to; network->work++) s = network->streams[s].next_out;
@@ -97,44 +103,38 @@ static void send(struct network *network, int32_t from, int32_t to, int32_t amou
     target->first_in = source->first_out = s;
   }
   network->streams[s].amount += amount;
-  source->exit_excess -= amount;
-  target->entrance_excess += amount;
-  activate(network, to);
 }
 
-/* Rises to just above the lowest node that the entrance can push to, and pushes there. */
-static void push_from_entrance(struct network *network, int32_t v) {
+/* Passes flow that arrives at an entrance on to the lowest exits, at once, and leaves the entrance
+ * just above the lowest that it can still reach, so that a full one attracts no more. What cannot
+ * reach the sink is dropped. */
+static void pass_entrance(struct network *network, int32_t v, int32_t excess) {
   struct junction *junction = &network->junctions[v];
-  const int32_t room = network->graph->vertices[v].weight - junction->through;
-  int32_t lowest = room > 0 ? network->exit_heights[v] : UNREACHABLE;
-  struct stream *back = NULL;
-  for (int32_t s = junction->first_in; s >= 0; s = network->streams[s].next_in, network->work++) {
-    struct stream *stream = &network->streams[s];
-    if (stream->amount == 0 || network->exit_heights[stream->from] >= lowest) continue;
-    lowest = network->exit_heights[stream->from];
-    back = stream;
-  }
-  network->entrance_heights[v] = MIN(lowest + 1, UNREACHABLE);
-  if (lowest >= UNREACHABLE - 1) return;
-  const int32_t amount = MIN(junction->entrance_excess, back ? back->amount : room);
-  junction->entrance_excess -= amount;
-  if (back) {
-    back->amount -= amount;
-    network->junctions[back->from].exit_excess += amount;
-    activate(network, back->from);
-  } else {
-    junction->through += amount;
-    junction->exit_excess += amount;
+  for (;;) {
+    const int32_t room = network->graph->vertices[v].weight - junction->through;
+    int32_t lowest = room > 0 ? network->exit_heights[v] : UNREACHABLE;
+    struct stream *back = NULL;
+    for (int32_t s = junction->first_in; s >= 0; s = network->streams[s].next_in, network->work++) {
+      struct stream *stream = &network->streams[s];
+      if (stream->amount == 0 || network->exit_heights[stream->from] >= lowest) continue;
+      lowest = network->exit_heights[stream->from];
+      back = stream;
+    }
+    network->entrance_heights[v] = MIN(lowest + 1, UNREACHABLE);
+    if (excess == 0 || lowest >= UNREACHABLE - 1) return;
+    const int32_t amount = MIN(excess, back ? back->amount : room);
+    if (back)
+      back->amount -= amount;
+    else
+      junction->through += amount;
+    supply_exit(network, back ? back->from : v, amount);
+    excess -= amount;
   }
 }
 
-/* Likewise for the exit. */
+/* Raises an exit to just above the lowest entrance that it can reach, and pushes there. */
 static void push_from_exit(struct network *network, int32_t v) {
   struct junction *junction = &network->junctions[v];
-  if (network->terminals[v] & TOUCHES_SINK) {
-    junction->exit_excess = 0;
-    return;
-  }
   const int32_t *neighbours = neighbours_of(network->graph, v);
   const int32_t degree = network->graph->vertices[v].degree;
   int64_t best = (int64_t)UNREACHABLE << 32;
@@ -144,25 +144,18 @@ static void push_from_exit(struct network *network, int32_t v) {
   }
   network->work += degree + 1;
   const bool back = junction->through > 0 && network->entrance_heights[v] < best >> 32;
+  const int32_t target = back ? v : (int32_t)(best & INT32_MAX);
   const int32_t lowest = back ? network->entrance_heights[v] : (int32_t)(best >> 32);
   network->exit_heights[v] = MIN(lowest + 1, UNREACHABLE);
   if (lowest >= UNREACHABLE - 1) return;
-  if (back) {
-    const int32_t amount = MIN(junction->exit_excess, junction->through);
+  const int32_t amount = back ? MIN(junction->excess, junction->through) : junction->excess;
+  junction->excess -= amount;
+  if (junction->excess > 0) activate(network, v);
+  if (back)
     junction->through -= amount;
-    junction->exit_excess -= amount;
-    junction->entrance_excess += amount;
-  } else {
-    send(network, v, (int32_t)(best & INT32_MAX), junction->exit_excess);
-  }
-}
-
-static bool entrance_is_active(const struct network *network, int32_t v) {
-  return network->junctions[v].entrance_excess > 0 && network->entrance_heights[v] < UNREACHABLE;
-}
-
-static bool exit_is_active(const struct network *network, int32_t v) {
-  return network->junctions[v].exit_excess > 0 && network->exit_heights[v] < UNREACHABLE;
+  else
+    widen_stream(network, v, target, amount);
+  pass_entrance(network, target, amount);
 }
 
 static void run_round(struct network *network) {
@@ -174,9 +167,7 @@ static void run_round(struct network *network) {
   for (int32_t k = 0; k < count; k++) {
     const int32_t v = active[k];
     network->junctions[v].queued = false;
-    while (entrance_is_active(network, v)) push_from_entrance(network, v);
-    if (exit_is_active(network, v)) push_from_exit(network, v);
-    if (entrance_is_active(network, v) || exit_is_active(network, v)) activate(network, v);
+    if (network->exit_heights[v] < UNREACHABLE) push_from_exit(network, v);
   }
 }
 
@@ -195,8 +186,8 @@ bool minimum_vertex_cut(struct workspace *workspace, const struct graph *graph,
   for (int32_t v = 0; v < n; v++) {
     network.junctions[v] = (struct junction){.first_in = -1, .first_out = -1};
     if (!(terminals[v] & TOUCHES_SOURCE)) continue;
-    network.junctions[v].entrance_excess = graph->vertices[v].weight;
-    activate(&network, v);
+    network.junctions[v].through = graph->vertices[v].weight;
+    supply_exit(&network, v, graph->vertices[v].weight);
   }
 
   measure_heights(&network);

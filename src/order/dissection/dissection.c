@@ -7,8 +7,6 @@
 #include "support/memory.h"
 #include "support/numbers.h"
 
-#include <string.h>
-
 /* The clock of one part's steps, which runs only for a profile. */
 struct stopwatch {
   struct order_profile *profile;
@@ -22,8 +20,8 @@ static void lap(struct stopwatch *watch, enum order_step step) {
   watch->last = now;
 }
 
-static void record(const struct dissection *dissection, const struct stopwatch *watch, int depth,
-                   int32_t separator_weight) {
+static void log_times(const struct dissection *dissection, const struct stopwatch *watch, int depth,
+                      int32_t separator_weight) {
   if (!watch->profile) return;
   struct depth_profile *row = &watch->profile->depths[MIN(depth, PROFILE_DEPTHS - 1)];
 #pragma omp critical(ilium_order_profile)
@@ -35,71 +33,6 @@ static void record(const struct dissection *dissection, const struct stopwatch *
   }
 }
 
-/* A part gets about its share of the threads. */
-static int pieces_for(const struct dissection *dissection, int32_t n) {
-  const int64_t share = 2 * (int64_t)MAX_PIECES * n / dissection->input->n;
-  return (int)MAX(1, MIN(MIN(share, MAX_PIECES), n / PIECE_SIZE));
-}
-
-/* The few largest separators make most of the operations, so they get most of the care. */
-static struct effort effort_for(const struct dissection *dissection, int32_t n) {
-  const double share = (double)n / dissection->input->n;
-  return (struct effort){.pieces = pieces_for(dissection, n),
-                         .trials = share >= TOP_SHARE     ? TOP_TRIALS
-                                   : share >= UPPER_SHARE ? UPPER_TRIALS
-                                                          : 1,
-                         .flow = share >= FLOW_SHARE};
-}
-
-struct contest {
-  const struct dissection *dissection;
-  const struct part *part;
-  struct effort effort;
-  int methods[2];
-  struct separator results[2];
-};
-
-static void run_method(struct workspace *workspace, void *argument, int index) {
-  struct contest *contest = argument;
-  const struct part *part = contest->part;
-  const struct graph *graph = &part->graph;
-  struct separator *result = &contest->results[index];
-  const uint64_t seed = (uint64_t)part->first * MAX_DEPTH + (uint64_t)part->depth + 1;
-  if (contest->methods[index] == BY_LEVELS) {
-    if (separate_by_level(workspace, graph, contest->dissection->distances, part->labels, result))
-      (void)separator_refine(workspace, graph, contest->effort.flow, result);
-  } else if (contest->dissection->request->bisection == BISECTION_SPECTRAL) {
-    (void)separate_spectral(workspace, graph, contest->effort, seed, result);
-  } else {
-    (void)separate_multilevel(workspace, graph, contest->effort, seed, result);
-  }
-}
-
-/* Runs the part's methods side by side. Its halves will not try one that has clearly lost, nor more
- * than the winner once they are small. */
-static bool separate(struct workspace *workspace, const struct dissection *dissection,
-                     struct part *part, struct separator *best) {
-  struct contest contest = {dissection, part, effort_for(dissection, part->graph.n), {0}, {{0}}};
-  int count = 0;
-  for (int method = BY_BISECTION; method >= BY_LEVELS; method--) {
-    if (!(part->methods & method)) continue;
-    if (!separator_take(workspace, part->graph.n, &contest.results[count])) return false;
-    contest.methods[count++] = method;
-  }
-  if (!team_run(workspace, count, run_method, &contest)) return false;
-  *best = contest.results[0];
-  if (count == 1) return true;
-
-  const double costs[2] = {separator_cost(best->weights),
-                           separator_cost(contest.results[1].weights)};
-  const int winner = costs[1] <= costs[0];
-  *best = contest.results[winner];
-  if (costs[!winner] > CLEAR_LOSS * costs[winner] ||
-      part->graph.n < CONTEST_SHARE * dissection->input->n)
-    part->methods = contest.methods[winner];
-  return true;
-}
-
 /* False if the part has been ordered as a leaf instead, or memory has run out. */
 static bool bisect(struct workspace *workspace, struct dissection *dissection, struct part *part,
                    struct part halves[2]) {
@@ -108,18 +41,17 @@ static bool bisect(struct workspace *workspace, struct dissection *dissection, s
   if (watch.profile) watch.last = seconds_now();
   struct separator separator = {0};
   bool divided = part->graph.n > LEAF_SIZE && part->depth < MAX_DEPTH &&
-                 separate(workspace, dissection, part, &separator) && separator.weights[LEFT] > 0 &&
-                 separator.weights[RIGHT] > 0;
-  lap(&watch, part->methods == BY_LEVELS ? STEP_LEVELS : STEP_BISECTION);
+                 separate_part(workspace, dissection, part, &separator) &&
+                 separator.weights[LEFT] > 0 && separator.weights[RIGHT] > 0;
+  lap(&watch, part->record.bisection_credit <= 0 ? STEP_LEVELS : STEP_BISECTION);
   if (divided) {
-    divided = split_part(workspace, dissection, part, &separator,
-                         pieces_for(dissection, part->graph.n), halves);
+    divided = split_part(workspace, dissection, part, &separator, halves);
     lap(&watch, STEP_SPLIT);
   } else if (!has_failed(workspace)) {
     (void)order_leaf(workspace, dissection, part);
     lap(&watch, STEP_LEAVES);
   }
-  record(dissection, &watch, part->depth, divided ? separator.weights[MIDDLE] : 0);
+  log_times(dissection, &watch, part->depth, divided ? separator.weights[MIDDLE] : 0);
   workspace->top = mark;
   return divided;
 }
@@ -144,15 +76,8 @@ static void dissect(struct dissection *dissection, struct part part) {
 
 static void dissect_run(struct dissection *dissection, int32_t first, int32_t end) {
   struct workspace *workspace = team_workspace(&dissection->team);
-  const int pieces = pieces_for(dissection, end - first);
   struct part part;
-  if (!load_part(workspace, dissection, first, end, pieces, &part)) return;
-  part.methods = BY_BISECTION;
-  if (part.graph.n > SMALLEST_SURVEY && dissection->request->bisection == BISECTION_MULTILEVEL) {
-    if (!measure_distances(workspace, &part.graph, pieces, dissection->distances + first)) return;
-    part.methods |= BY_LEVELS;
-  }
-  dissect(dissection, part);
+  if (load_part(workspace, dissection, first, end, &part)) dissect(dissection, part);
 }
 
 /* Gives each task enough runs of components to be worth its start. */
@@ -174,7 +99,7 @@ static void run(struct dissection *dissection, int32_t *ends) {
   {
 #pragma omp single
     {
-      const int32_t count = label_components(dissection, ends);
+      const int32_t count = label_components(team_workspace(&dissection->team), dissection, ends);
       dissection->started = labelled = seconds_now();
       dissect_runs(dissection, ends, count);
     }
@@ -205,12 +130,11 @@ static ilium_status allocate(struct context *context, struct dissection *d) {
   d->label_of_vertex = NEW(context, int32_t, n);
   d->first_edges = NEW(context, int64_t, n + 1);
   d->distances = NEW(context, struct distances, n);
-  d->separator_sizes = NEW_ZEROED(context, int32_t, n);
+  d->separator_sizes = NEW(context, int32_t, n);
   if (!d->vertex_of_label || !d->label_of_vertex || !d->first_edges || !d->distances ||
       !d->separator_sizes)
     return OUT_OF_MEMORY(context);
-  return team_create(context, context_threads_for(context, STEPS_PER_ENTRY * (n + entries)),
-                     &d->team);
+  return team_create(context, context_threads_for(context, STEPS_PER_VERTEX * n), &d->team);
 }
 
 static void release(struct dissection *d) {
@@ -228,12 +152,14 @@ static void release(struct dissection *d) {
 }
 
 ilium_status order_by_dissection(struct context *context, const struct pattern *graph,
-                                 const struct dissection_request *request, int32_t *order) {
+                                 const struct dissection_request *request, int32_t *order,
+                                 int32_t *heaviest_separator) {
   struct dissection dissection = {.input = graph, .request = request, .order = order};
   int32_t *ends = NEW(context, int32_t, graph->n);
   ilium_status status = ends ? allocate(context, &dissection) : OUT_OF_MEMORY(context);
   if (status == ILIUM_OK) run(&dissection, ends);
   if (dissection.team.failed) status = OUT_OF_MEMORY(context);
+  *heaviest_separator = dissection.heaviest_separator;
   memory_free(ends);
   release(&dissection);
   return status;

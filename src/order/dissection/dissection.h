@@ -12,6 +12,7 @@ struct dissection_request {
 
 /* The graph's lists need not be sorted. */
 ilium_status order_by_dissection(struct context *context, const struct pattern *graph,
-                                 const struct dissection_request *request, int32_t *order);
+                                 const struct dissection_request *request, int32_t *order,
+                                 int32_t *heaviest_separator);
 
 #endif

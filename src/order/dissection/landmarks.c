@@ -6,8 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { PREFETCH_DISTANCE = 8 };
-
 struct survey {
   const struct graph *graph;
   int pieces;
@@ -32,26 +30,34 @@ static void choose_landmarks(const struct graph *graph, int32_t landmarks[LANDMA
   }
 }
 
+/* Gives `distance` to the level's unreached neighbours, lists them and gives their number. */
+static int32_t advance(const struct graph *graph, const int32_t *level, int32_t count,
+                       int16_t distance, int16_t *distances, int32_t *next) {
+  int32_t found = 0;
+  for (int32_t k = 0; k < count; k++) {
+    if (k + 2 * PREFETCH_DISTANCE < count) {
+      __builtin_prefetch(&graph->vertices[level[k + 2 * PREFETCH_DISTANCE]]);
+      __builtin_prefetch(neighbours_of(graph, level[k + PREFETCH_DISTANCE]));
+    }
+    const int32_t *neighbours = neighbours_of(graph, level[k]);
+    for (int32_t j = 0, degree = graph->vertices[level[k]].degree; j < degree; j++)
+      if (distances[neighbours[j]] < 0) distances[next[found++] = neighbours[j]] = distance;
+  }
+  return found;
+}
+
 static void search_from_landmark(struct workspace *workspace, void *argument, int index) {
   const struct survey *survey = argument;
   const struct graph *graph = survey->graph;
   if (index > 0 && survey->landmarks[index] == survey->landmarks[index - 1]) return;
-  int32_t *queue = TAKE(workspace, int32_t, graph->n), tail = 0;
+  int32_t *levels[2] = {TAKE(workspace, int32_t, graph->n), TAKE(workspace, int32_t, graph->n)};
   if (has_failed(workspace)) return;
   int16_t *distances = survey->columns[index];
   memset(distances, -1, (size_t)graph->n * sizeof *distances);
-  distances[queue[tail++] = survey->landmarks[index]] = 0;
-  for (int32_t head = 0; head < tail; head++) {
-    if (head + 2 * PREFETCH_DISTANCE < tail) {
-      __builtin_prefetch(&graph->vertices[queue[head + 2 * PREFETCH_DISTANCE]]);
-      __builtin_prefetch(neighbours_of(graph, queue[head + PREFETCH_DISTANCE]));
-    }
-    const int32_t v = queue[head], degree = graph->vertices[v].degree;
-    const int32_t *neighbours = neighbours_of(graph, v);
-    const int16_t next = (int16_t)MIN(distances[v] + 1, INT16_MAX);
-    for (int32_t k = 0; k < degree; k++)
-      if (distances[neighbours[k]] < 0) distances[queue[tail++] = neighbours[k]] = next;
-  }
+  distances[levels[0][0] = survey->landmarks[index]] = 0;
+  for (int32_t distance = 0, count = 1; count > 0; distance++)
+    count = advance(graph, levels[distance % 2], count, (int16_t)MIN(distance + 1, INT16_MAX),
+                    distances, levels[(distance + 1) % 2]);
 }
 
 static void interleave_piece(struct workspace *workspace, void *argument, int piece) {

@@ -83,6 +83,7 @@ bool order_leaf(struct workspace *workspace, struct dissection *dissection,
   int64_t entries = 0;
   for (int32_t v = 0; v < n; v++) {
     order[v] = vertices[v] = dissection->vertex_of_label[vertices[v]];
+    __builtin_prefetch(&input->indices[input->starts[vertices[v]]]);
     entries += input->starts[vertices[v] + 1] - input->starts[vertices[v]];
   }
   const int64_t most = MIN(n + entries, input->n), room = 3 * entries + 2 * most;

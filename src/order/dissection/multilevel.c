@@ -7,27 +7,28 @@
 
 #include <string.h>
 
-/* Grows LEFT breadth first from `root` to half the weight, with its fringe as the middle. */
+/* Takes vertices from RIGHT breadth first, until a little under half the weight is left. Those
+ * whose neighbours have not all been taken are the middle. */
 static void grow(const struct graph *graph, int32_t root, struct separator *separator) {
   uint8_t *sides = separator->sides;
-  int32_t *queue = separator->middle, head = 0, tail = 0, left = 0, right = graph->weight;
+  int32_t *queue = separator->middle, head = 0, tail = 0;
+  int32_t wanted = (int32_t)(GROWN_SHARE * graph->weight);
   memset(sides, RIGHT, (size_t)graph->n);
-  while (left < right) {
+  while (wanted > 0) {
     if (head == tail) { /* a component is used up */
       while (sides[root] != RIGHT) root = root + 1 < graph->n ? root + 1 : 0;
-      queue[tail++] = root;
-      right -= graph->vertices[root].weight;
+      sides[queue[tail++] = root] = MIDDLE;
+      wanted -= graph->vertices[root].weight;
     }
     const int32_t v = queue[head++], *neighbours = neighbours_of(graph, v);
-    sides[v] = LEFT;
-    left += graph->vertices[v].weight;
-    for (int32_t k = 0; k < graph->vertices[v].degree; k++) {
+    int32_t k = 0;
+    for (; k < graph->vertices[v].degree && wanted > 0; k++) {
       const int32_t u = neighbours[k];
       if (sides[u] != RIGHT) continue;
-      sides[u] = MIDDLE;
-      queue[tail++] = u;
-      right -= graph->vertices[u].weight;
+      sides[queue[tail++] = u] = MIDDLE;
+      wanted -= graph->vertices[u].weight;
     }
+    if (k == graph->vertices[v].degree) sides[v] = LEFT;
   }
   separator_tally(graph, separator);
 }
@@ -61,8 +62,8 @@ static void project(const struct separator *coarse, const int32_t *clusters, int
 
 struct search {
   struct effort effort;
-  int32_t trial_size; /* the trials part ways at the first level with no more vertices */
   uint64_t seed;
+  int cluster_size;
   bool shuffled; /* whether the seed also varies the coarsening */
 };
 
@@ -80,6 +81,7 @@ static void run_trial(struct workspace *workspace, void *argument, int index) {
   struct search search = trials->search;
   search.effort.pieces = search.effort.trials = 1;
   search.seed = search.seed * MAX_TRIALS + (uint64_t)index;
+  search.cluster_size = TRIAL_CLUSTER_SIZE;
   search.shuffled = index > 0;
   (void)descend(workspace, trials->graph, search, &trials->results[index]);
 }
@@ -99,7 +101,7 @@ static bool run_trials(struct workspace *workspace, const struct graph *graph, s
 /* Each level is a fixed fraction smaller than the last, which bounds the recursion. */
 static bool descend(struct workspace *workspace, const struct graph *graph, struct search search,
                     struct separator *separator) {
-  if (search.effort.trials > 1 && graph->n <= search.trial_size)
+  if (search.effort.trials > 1 && graph->n <= search.effort.trial_size)
     return run_trials(workspace, graph, search, separator);
   if (graph->n <= COARSEST_SIZE) return separate_coarsest(workspace, graph, search.seed, separator);
 
@@ -107,7 +109,8 @@ static bool descend(struct workspace *workspace, const struct graph *graph, stru
   struct separator coarse_separator;
   int32_t *clusters = NULL;
   const int pieces = MIN(search.effort.pieces, 1 + graph->n / PIECE_SIZE);
-  if (!coarsen(workspace, graph, pieces, search.shuffled ? search.seed : 0, &coarse, &clusters))
+  if (!coarsen(workspace, graph, pieces, search.cluster_size, search.shuffled ? search.seed : 0,
+               &coarse, &clusters))
     return false;
   if (coarse.n > STALLED_COARSENING * graph->n)
     return separate_coarsest(workspace, graph, search.seed, separator);
@@ -115,14 +118,13 @@ static bool descend(struct workspace *workspace, const struct graph *graph, stru
       !descend(workspace, &coarse, search, &coarse_separator))
     return false;
   project(&coarse_separator, clusters, graph->n, separator);
-  return separator_refine(workspace, graph, search.effort.flow && !graph->strengths, separator);
+  return refine_by_moves(workspace, graph, separator);
 }
 
 bool separate_multilevel(struct workspace *workspace, const struct graph *graph,
                          struct effort effort, uint64_t seed, struct separator *separator) {
   const struct workspace_mark mark = workspace->top;
-  const struct search search = {
-      .effort = effort, .trial_size = MAX(graph->n / TRIAL_SHRINKAGE, COARSEST_SIZE), .seed = seed};
+  const struct search search = {.effort = effort, .seed = seed, .cluster_size = CLUSTER_SIZE};
   const bool found = descend(workspace, graph, search, separator);
   workspace->top = mark;
   return found;

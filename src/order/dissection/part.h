@@ -8,6 +8,7 @@
 
 #include "order/dissection/dissection.h"
 #include "order/dissection/landmarks.h"
+#include "support/numbers.h"
 
 struct store {
   struct vertex *vertices;
@@ -25,10 +26,16 @@ struct dissection {
   struct distances *distances; /* by label */
   int32_t *order;
   int32_t *separator_sizes; /* by position: nonzero where a separator starts */
-  double started;           /* when the first part was ready, for the profile */
+  int32_t largest_component;
+  _Atomic int32_t heaviest_separator;
+  double started; /* when the first part was ready, for the profile */
 };
 
-enum methods { BY_LEVELS = 1, BY_BISECTION = 2 };
+/* What a part knows of how its ancestors were separated. */
+struct record {
+  int level_credit, bisection_credit;
+  double cost; /* of the latest separator */
+};
 
 struct part {
   struct graph graph;
@@ -36,7 +43,7 @@ struct part {
   int32_t first;      /* position */
   int64_t first_edge; /* in the store, where the graph's own offsets start */
   int depth;          /* whose parity names the store */
-  int methods;        /* those still worth trying */
+  struct record record;
 };
 
 /* An empty part that starts at these places. */
@@ -51,18 +58,36 @@ static inline struct part part_at(const struct dissection *dissection, int depth
       .depth = depth};
 }
 
+/* A part of n vertices is cut into about twice its share of the pieces. */
+static inline int pieces_for(const struct dissection *dissection, int32_t n) {
+  const int64_t share = 2 * (int64_t)MAX_PIECES * n / dissection->input->n;
+  return (int)MAX(1, MIN(MIN(share, MAX_PIECES), n / PIECE_SIZE));
+}
+
+/* For a loop over the input's lists of vertices[k .. count), which may lie anywhere in memory. */
+static inline void prefetch_lists(const struct pattern *input, const int32_t *vertices, int32_t k,
+                                  int32_t count) {
+  if (k + 2 * PREFETCH_DISTANCE >= count) return;
+  __builtin_prefetch(&input->starts[vertices[k + 2 * PREFETCH_DISTANCE]]);
+  __builtin_prefetch(&input->indices[input->starts[vertices[k + PREFETCH_DISTANCE]]]);
+}
+
 /* components.c. Labels the vertices breadth first, which keeps neighbours close in memory however
  * the input was numbered. `ends` receives where each run of whole components ends: a run is either
  * one component or too small to dissect. Gives the number of runs. */
-int32_t label_components(struct dissection *dissection, int32_t *ends);
+int32_t label_components(struct workspace *workspace, struct dissection *dissection, int32_t *ends);
 
 /* Makes the part for the labels [first, end), which are such a run. */
 bool load_part(struct workspace *workspace, struct dissection *dissection, int32_t first,
-               int32_t end, int pieces, struct part *part);
+               int32_t end, struct part *part);
+
+/* contest.c. Leaves the separator in the workspace, and updates the part's record. */
+bool separate_part(struct workspace *workspace, const struct dissection *dissection,
+                   struct part *part, struct separator *separator);
 
 /* split.c. Gives the middle the part's last positions, and makes a part of each side. */
 bool split_part(struct workspace *workspace, struct dissection *dissection, const struct part *part,
-                const struct separator *separator, int pieces, struct part halves[2]);
+                const struct separator *separator, struct part halves[2]);
 
 /* leaf.c. Fills the part's positions by minimum degree. Only its labels are read. */
 bool order_leaf(struct workspace *workspace, struct dissection *dissection,

@@ -34,6 +34,7 @@ static void sort_separator(const struct sorting *sorting, int32_t first, int32_t
   int32_t *vertices = sorting->dissection->order + first;
   int64_t *keys = sorting->keys + first;
   for (int32_t k = 0; k < count; k++) {
+    prefetch_lists(input, vertices, k, count);
     int32_t earliest = first;
     for (int64_t e = input->starts[vertices[k]]; e < input->starts[vertices[k] + 1]; e++)
       earliest = MIN(earliest, sorting->positions[input->indices[e]]);

@@ -37,9 +37,3 @@ void separator_keep_better(int32_t n, const struct separator *candidate, struct 
   if (separator_cost(candidate->weights) < separator_cost(best->weights))
     separator_copy(n, candidate, best);
 }
-
-bool separator_refine(struct workspace *workspace, const struct graph *graph, bool flow,
-                      struct separator *separator) {
-  return refine_by_moves(workspace, graph, separator) &&
-         (!flow || refine_by_flow(workspace, graph, separator));
-}

@@ -35,9 +35,9 @@ struct separator {
 
 /* How hard to look for one separator. */
 struct effort {
-  int pieces; /* that a pass over the graph is cut into, for threads to share */
-  int trials; /* independent coarse separators, of which the best is kept */
-  bool flow;  /* whether minimum cuts refine it, beside single moves */
+  int pieces;         /* that a pass over the graph is cut into, for threads to share */
+  int trials;         /* independent coarse separators, of which the best is kept */
+  int32_t trial_size; /* the trials part ways at the first level with no more vertices */
 };
 
 /* What every method minimizes: the separator's weight, raised as the sides grow unequal. */
@@ -66,14 +66,11 @@ bool separator_take(struct workspace *workspace, int32_t n, struct separator *se
 void separator_tally(const struct graph *graph, struct separator *separator);
 void separator_copy(int32_t n, const struct separator *from, struct separator *to);
 void separator_keep_better(int32_t n, const struct separator *candidate, struct separator *best);
-/* Moves, then minimum cuts if the effort allows. */
-bool separator_refine(struct workspace *workspace, const struct graph *graph, bool flow,
-                      struct separator *separator);
 
 /* coarsen.c. Vertex v becomes part of coarse vertex (*clusters)[v]. The results stay in the
  * workspace. A seed of zero visits the vertices in order. */
-bool coarsen(struct workspace *workspace, const struct graph *fine, int pieces, uint64_t seed,
-             struct graph *coarse, int32_t **clusters);
+bool coarsen(struct workspace *workspace, const struct graph *fine, int pieces, int cluster_size,
+             uint64_t seed, struct graph *coarse, int32_t **clusters);
 
 /* moves.c and band.c. Neither raises the cost. */
 bool refine_by_moves(struct workspace *workspace, const struct graph *graph,

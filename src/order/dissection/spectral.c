@@ -113,7 +113,8 @@ static bool find_fiedler(struct workspace *workspace, const struct graph *graph,
   struct graph coarse = *graph;
   int32_t *clusters = NULL;
   pieces = MIN(pieces, 1 + graph->n / PIECE_SIZE);
-  if (graph->n > COARSEST_SIZE && !coarsen(workspace, graph, pieces, 0, &coarse, &clusters))
+  if (graph->n > COARSEST_SIZE &&
+      !coarsen(workspace, graph, pieces, CLUSTER_SIZE, 0, &coarse, &clusters))
     return false;
   if (coarse.n > STALLED_COARSENING * graph->n) {
     for (int32_t v = 0; v < graph->n; v++) x[v] = random_below(&seed, INT32_MAX);
@@ -169,5 +170,5 @@ bool separate_spectral(struct workspace *workspace, const struct graph *graph, s
                      find_fiedler(workspace, graph, effort.pieces, seed, x) &&
                      sweep(workspace, graph, x, separator);
   workspace->top = mark;
-  return found && separator_refine(workspace, graph, effort.flow, separator);
+  return found && refine_by_moves(workspace, graph, separator);
 }

@@ -77,10 +77,16 @@ static void place_middle(struct dissection *dissection, const struct part *part,
   for (int32_t k = 0; k < count; k++)
     dissection->order[first + k] = dissection->vertex_of_label[part->labels[separator->middle[k]]];
   if (count > 0) dissection->separator_sizes[first] = count;
+  int32_t heaviest = atomic_load(&dissection->heaviest_separator);
+  while (separator->weights[MIDDLE] > heaviest &&
+         !atomic_compare_exchange_weak(&dissection->heaviest_separator, &heaviest,
+                                       separator->weights[MIDDLE])) {
+  }
 }
 
 bool split_part(struct workspace *workspace, struct dissection *dissection, const struct part *part,
-                const struct separator *separator, int pieces, struct part halves[2]) {
+                const struct separator *separator, struct part halves[2]) {
+  const int pieces = pieces_for(dissection, part->graph.n);
   struct splitting s = {
       .part = part, .sides = separator->sides, .halves = halves, .pieces = pieces};
   s.places = TAKE(workspace, int32_t, part->graph.n);
@@ -96,7 +102,7 @@ bool split_part(struct workspace *workspace, struct dissection *dissection, cons
                            part->first_edge + side * total.entries[LEFT]);
     halves[side].graph.n = total.vertices[side];
     halves[side].graph.weight = separator->weights[side];
-    halves[side].methods = part->methods;
+    halves[side].record = part->record;
   }
   if (pieces > 1 && !team_run(workspace, pieces, shift_piece, &s)) return false;
   if (!team_run(workspace, pieces, copy_piece, &s)) return false;

@@ -1,39 +1,86 @@
-/* The constants of the dissection. */
+/* The constants of the dissection. Figures are operations against METIS's, on the graphs of
+ * bench/workloads.py or, for "applications", on the 47 application matrices with the most fill. */
 #ifndef ILIUM_ORDER_DISSECTION_TUNING_H
 #define ILIUM_ORDER_DISSECTION_TUNING_H
 
-enum { MAX_PIECES = 16, MAX_TRIALS = 16, LANDMARKS = 8, MAX_DEPTH = 100 };
-enum { MOST_TASKS = 512, SMALLEST_TASK = 1000, STEPS_PER_ENTRY = 16 };
-
-#define LEAF_SIZE 120
+/* Sharing work. These follow from the cost of a task, tens of microseconds. The pieces shape the
+ * clusters, so their number must not depend on the threads'. */
+enum { MAX_PIECES = 16, MOST_TASKS = 512, SMALLEST_TASK = 1000, STEPS_PER_VERTEX = 16 };
+enum { PREFETCH_DISTANCE = 8 };
 #define PIECE_SIZE 4096
+
+/* Leaves of 120 vertices save 0.2% of the operations for a tenth more time; 300 cost 0.2% more.
+ * The depth is reached only if separators keep cutting off slivers. */
+#define LEAF_SIZE 200
+enum { MAX_DEPTH = 100 };
+
+/* At 1, a separator's cost is its weight over the product of the sides'. The applications need 2%
+ * more operations at 0.7, and 4% more at 1.4. */
 #define IMBALANCE_PENALTY 1.0
-#define LARGE_CLUSTER_DEGREE 1000
-#define LARGE_CLUSTER_SIZE 8
-#define CLUSTER_SIZE 4
+
+/* Coarsening. Clusters of 8 are as good as 4 on meshes, and faster. Within trials, 8 would make the
+ * worst application 1.58 instead of 1.20. No cluster outweighs 1 / FEWEST_CLUSTERS of the graph. */
+#define CLUSTER_SIZE 8
+#define TRIAL_CLUSTER_SIZE 4
 #define FEWEST_CLUSTERS 20
-#define PATIENCE_PER_VERTEX 2.0
-#define MAX_PATIENCE 300
+#define COARSEST_SIZE 100
+#define STALLED_COARSENING 0.8
+
+/* The first separator. Five attempts are no better than two, and one costs 0.5%. */
+#define GROWTH_ATTEMPTS 2
+#define GROWN_SHARE 0.55
+
+/* Trials, by a part's share of the largest component. Eight are no better than four, and trials in
+ * smaller parts gain under 0.2%. In a small component they start from the graph itself, which takes
+ * the worst application from 1.60 to 1.20. */
+enum { MAX_TRIALS = 4 };
+#define TOP_SHARE 0.1
+#define TOP_TRIALS 4
+#define UPPER_SHARE 0.02
+#define UPPER_TRIALS 2
+#define TRIAL_SHRINKAGE 10
+#define TOP_TRIAL_SIZE 3000
+#define SMALL_COMPONENT 40000
+
+/* Moves. A pass ends after this many moves without a new best, or at a hopeless multiple of the
+ * best cost. The applications need 3% more operations at half a move for each vertex of the
+ * separator, and 2% more if 1.3 is hopeless; 400 moves gain nothing over 100. */
+#define PATIENCE_PER_VERTEX 2
+#define MAX_PATIENCE 100
 #define HOPELESS_COST 2.0
 #define MAX_PASSES 10
 #define WORTHWHILE_GAIN 0.002
-#define REMEASURE_WORK 0.5
-#define BAND_WIDTH 3.0
+
+/* Minimum cuts, which take Delaunay meshes from 1.05 to about 0.9. Each side of a band weighs
+ * BAND_WIDTH separators, within the shares BAND_FLOOR and BAND_SHARE of that side. A floor of 0.2
+ * gives 0.77 instead of 0.89 in two dimensions, but there the cuts then take longer than the
+ * factorization, on one thread. Heights are measured anew after this many passes' worth of pushes;
+ * from 0.5 to 1.5 the time is flat. */
+#define FLOW_SHARE 0.02
+#define BAND_WIDTH 5.0
+#define BAND_FLOOR 0.02
 #define BAND_SHARE 0.3
-#define MAX_CUTS 3
-#define WORTHWHILE_CUT 0.01
-#define GROWTH_ATTEMPTS 3
-#define COARSEST_SIZE 100
-#define STALLED_COARSENING 0.8
-#define TRIAL_SHRINKAGE 10
-#define TOP_SHARE 0.04
-#define TOP_TRIALS 8
-#define UPPER_SHARE 0.005
-#define UPPER_TRIALS 3
-#define FLOW_SHARE 0.01
-#define CLEAR_LOSS 1.3
-#define CONTEST_SHARE 0.05
+#define NARROWING 0.5
+#define REMEASURE_WORK 0.7
+
+/* Levels, which take a seven-point cube from 0.83 to 0.51. Eight distances fill one vector
+ * register. A level is smooth if moves leave this much of it. */
+enum { LANDMARKS = 8 };
 #define SMALLEST_SURVEY 1000
+#define SMOOTH_LEVEL 0.995
+
+/* The contest, in ratios of two costs. A credit of 5 gains the applications 1% for a tenth more
+ * time. */
+#define FULL_CREDIT 2
+#define TIE 1.005
+#define CLEAR_LOSS 1.1
+#define ROUT 1.5
+#define CONTEST_SHARE 0.02
+#define SUSPECT_GROWTH 1.2
+#define SLIVER 0.05
+
+/* Steps towards the Fiedler vector, on the coarsest level and on each other. Thirty instead of ten
+ * gain Delaunay meshes 4% for half as much time again. */
 #define FIRST_SPECTRAL_STEPS 50
 #define SPECTRAL_STEPS 10
 

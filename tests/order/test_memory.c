@@ -1,0 +1,54 @@
+/* Fails each allocation of each ordering in turn, through the linker's --wrap. */
+#include "order/graphs.h"
+
+#include "support/numbers.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { SIDE = 17, N = 2 * SIDE * SIDE * SIDE };
+
+static _Atomic int64_t allocations_left = -1;
+
+int __real_posix_memalign(void **block, size_t alignment, size_t size);
+
+int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
+  return allocations_left-- == 0 ? ENOMEM : __real_posix_memalign(block, alignment, size);
+}
+
+static void assert_survives_each_failure(const struct pattern *graph, struct order_request request,
+                                         int threads) {
+  static int32_t order[N];
+  for (int64_t failing = 0;; failing++) {
+    struct context context = {.threads = threads};
+    enum ordering used;
+    allocations_left = failing;
+    const ilium_status status = order_graph(&context, graph, &request, order, &used);
+    const bool refused = atomic_exchange(&allocations_left, -1) < 0;
+    assert_int_equal(context.bytes, 0);
+    assert_int_equal(status, refused ? ILIUM_RESOURCES : ILIUM_OK);
+    if (!refused) return;
+    assert_non_null(strstr(context.message, "out of host memory"));
+  }
+}
+
+static void a_refused_allocation_gives_a_status_and_no_leak(void **state) {
+  (void)state;
+  struct edges edges = {0};
+  add_grid(&edges, SIDE, SIDE, SIDE, false);
+  multiply(&edges, 2);
+  struct pattern graph = finish(&edges);
+  const struct order_request requests[] = {
+      {.ordering = ORDERING_AUTO},
+      {.ordering = ORDERING_METIS},
+      {.ordering = ORDERING_DISSECTION, .bisection = BISECTION_SPECTRAL}};
+  for (int r = 0; r < COUNT_OF(requests); r++) assert_survives_each_failure(&graph, requests[r], 1);
+  assert_survives_each_failure(&graph, (struct order_request){.ordering = ORDERING_DISSECTION}, 2);
+  pattern_free(&graph);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_refused_allocation_gives_a_status_and_no_leak)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

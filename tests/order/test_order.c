@@ -1,0 +1,178 @@
+/* What every ordering promises, and the automatic choice. */
+#include "order/graphs.h"
+
+#include "order/reduce.h"
+#include "support/numbers.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+static const struct order_request REQUESTS[] = {
+    {.ordering = ORDERING_NATURAL},
+    {.ordering = ORDERING_AUTO},
+    {.ordering = ORDERING_AMD},
+    {.ordering = ORDERING_METIS},
+    {.ordering = ORDERING_DISSECTION},
+    {.ordering = ORDERING_DISSECTION, .bisection = BISECTION_SPECTRAL}};
+
+static void assert_all_can_order(struct edges *edges) {
+  struct pattern graph = finish(edges);
+  for (int r = 0; r < COUNT_OF(REQUESTS); r++) free(checked_order(&graph, REQUESTS[r], 2));
+  pattern_free(&graph);
+}
+
+static void degenerate_graphs_get_a_permutation(void **state) {
+  (void)state;
+  struct edges edges = {0};
+  const int32_t sizes[] = {0, 1, 2, 3, 90, 300};
+  for (int s = 0; s < COUNT_OF(sizes); s++) {
+    edges.n = 20 * sizes[s];
+    assert_all_can_order(&edges);
+    add_clique(&edges, sizes[s]);
+    assert_all_can_order(&edges);
+    add_star(&edges, sizes[s]);
+    assert_all_can_order(&edges);
+    add_clique(&edges, sizes[s]);
+    edges.n += 2000; /* so that the clique is not dense */
+    assert_all_can_order(&edges);
+  }
+}
+
+static void random_mixtures_of_shapes_get_a_permutation(void **state) {
+  (void)state;
+  for (uint64_t round = 0, seed = 1; round < 25; round++) {
+    struct edges edges = {0};
+    add_random(&edges, 1 + draw(&seed, 1500), draw(&seed, 3000), round);
+    add_tree(&edges, draw(&seed, 1500), round);
+    add_star(&edges, draw(&seed, 600));
+    add_clique(&edges, draw(&seed, 40));
+    add_grid(&edges, 1 + (int32_t)round, 10, 1 + draw(&seed, 6), round % 2);
+    for (int32_t bridge = draw(&seed, 30); bridge > 0; bridge--)
+      add_edge(&edges, bridge * (edges.n / 30), draw(&seed, edges.n));
+    multiply(&edges, 1 + (round % 5 == 0));
+    shuffle(&edges, round);
+    assert_all_can_order(&edges);
+  }
+}
+
+/* A grid in which vertices 5 and 77 are joined to all others. */
+static struct pattern grid_with_dense_vertices(void) {
+  struct edges edges = {0};
+  add_grid(&edges, 40, 40, 1, false);
+  for (int32_t v = 0; v < edges.n; v++) {
+    add_edge(&edges, 5, v);
+    add_edge(&edges, 77, v);
+  }
+  return finish(&edges);
+}
+
+static void dense_vertices_come_last_except_in_the_natural_order(void **state) {
+  (void)state;
+  struct pattern graph = grid_with_dense_vertices();
+  for (int r = 0; r < COUNT_OF(REQUESTS); r++) {
+    int32_t *order = checked_order(&graph, REQUESTS[r], 1);
+    if (REQUESTS[r].ordering == ORDERING_NATURAL) {
+      for (int32_t k = 0; k < graph.n; k++) assert_int_equal(order[k], k);
+    } else {
+      assert_int_equal(order[graph.n - 2], 5);
+      assert_int_equal(order[graph.n - 1], 77);
+    }
+    free(order);
+  }
+  pattern_free(&graph);
+}
+
+static void partners_stand_side_by_side(void **state) {
+  (void)state;
+  struct pattern graph = grid_with_dense_vertices();
+  int32_t partner[1600];
+  for (int32_t v = 0; v < 800; v++) {
+    partner[v] = v % 3 ? v + 800 : -1;
+    partner[v + 800] = v % 3 ? v : -1;
+  }
+  for (int r = 0; r < COUNT_OF(REQUESTS); r++) {
+    struct order_request request = REQUESTS[r];
+    request.partner = partner;
+    int32_t *order = checked_order(&graph, request, 2);
+    for (int32_t k = 0; k < graph.n; k++)
+      if (partner[order[k]] >= 0) {
+        assert_int_equal(order[k + 1], partner[order[k]]);
+        k++;
+      }
+    free(order);
+  }
+  pattern_free(&graph);
+}
+
+static void twins_are_merged_wherever_they_are_numbered(void **state) {
+  (void)state;
+  struct edges edges = {0};
+  add_grid(&edges, 30, 20, 1, false);
+  multiply(&edges, 3);
+  shuffle(&edges, 1);
+  struct pattern graph = finish(&edges);
+  struct context context = {.threads = 2};
+  struct reduction reduction;
+  assert_int_equal(reduce_graph(&context, &graph, NULL, true, &reduction), ILIUM_OK);
+  assert_int_equal(reduction.graph.n, 30 * 20);
+  assert_int_equal(reduction.graph.starts[30 * 20], 2 * (29 * 20 + 30 * 19));
+  for (int32_t g = 0; g < 30 * 20; g++) assert_int_equal(reduction.weights[g], 3);
+  reduction_free(&reduction);
+  pattern_free(&graph);
+}
+
+static void ignore_signal(int number, siginfo_t *information, void *context) {
+  (void)number, (void)information, (void)context;
+}
+
+static void metis_leaves_the_random_sequence_and_signal_handlers_alone(void **state) {
+  (void)state;
+  struct pattern graph = grid_with_dense_vertices();
+  struct sigaction own = {.sa_sigaction = ignore_signal, .sa_flags = SA_SIGINFO}, before, after;
+  sigaction(SIGTERM, &own, &before);
+  srandom(42);
+  const long expected = random();
+  srandom(42);
+  free(checked_order(&graph, (struct order_request){.ordering = ORDERING_METIS}, 1));
+  assert_int_equal(random(), expected);
+  sigaction(SIGTERM, &before, &after);
+  assert_true(after.sa_sigaction == ignore_signal && (after.sa_flags & SA_SIGINFO));
+  pattern_free(&graph);
+}
+
+/* A tree can be eliminated without fill: every column but the last then has two entries. */
+static void auto_orders_small_and_large_trees_without_fill(void **state) {
+  (void)state;
+  for (int32_t n = 1500; n <= 150000; n *= 100) {
+    struct edges edges = {0};
+    add_tree(&edges, n, 1);
+    struct pattern graph = finish(&edges);
+    assert_true(operations_of(&graph, (struct order_request){0}) == 4.0 * (n - 1) + 1);
+    pattern_free(&graph);
+  }
+}
+
+static void auto_dissects_small_and_large_solids(void **state) {
+  (void)state;
+  for (int32_t edge = 12; edge <= 36; edge *= 3) {
+    struct edges edges = {0};
+    add_grid(&edges, edge, edge, edge, false);
+    struct pattern graph = finish(&edges);
+    assert_true(operations_of(&graph, (struct order_request){0}) <
+                operations_of(&graph, (struct order_request){.ordering = ORDERING_AMD}));
+    pattern_free(&graph);
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(degenerate_graphs_get_a_permutation),
+      cmocka_unit_test(random_mixtures_of_shapes_get_a_permutation),
+      cmocka_unit_test(dense_vertices_come_last_except_in_the_natural_order),
+      cmocka_unit_test(partners_stand_side_by_side),
+      cmocka_unit_test(twins_are_merged_wherever_they_are_numbered),
+      cmocka_unit_test(metis_leaves_the_random_sequence_and_signal_handlers_alone),
+      cmocka_unit_test(auto_orders_small_and_large_trees_without_fill),
+      cmocka_unit_test(auto_dissects_small_and_large_solids)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -16,8 +16,9 @@
  * - Up to SMALL_GRAPH, minimum degree takes under 30 ms, and wins on half of them.
  * - Where it leaves under CHEAP_FACTOR operations per unit of size, dissection saves 12% at most.
  * - It wins on graphs with hubs, whose degree is HUB_FACTOR times the mean, and on those so like a
- *   tree that the cube of the heaviest separator is below the size. */
-enum { SMALL_GRAPH = 300000, CHEAP_FACTOR = 40, HUB_FACTOR = 30 };
+ *   tree that the cube of the heaviest separator is below the size, or the mean degree below
+ *   TREE_DEGREE. */
+enum { SMALL_GRAPH = 300000, CHEAP_FACTOR = 40, HUB_FACTOR = 30, TREE_DEGREE = 3 };
 
 struct job {
   struct context *context;
@@ -66,9 +67,9 @@ static bool has_hubs(const struct context *context, const struct pattern *graph)
 }
 
 static bool dissection_is_doubtful(const struct job *job) {
-  const double heaviest = job->heaviest_separator;
+  const double heaviest = job->heaviest_separator, size = (double)size_of(job->graph);
   return libraries_can_order(job->graph) &&
-         (heaviest * heaviest * heaviest < (double)size_of(job->graph) ||
+         (heaviest * heaviest * heaviest < size || size < (1.0 + TREE_DEGREE) * job->graph->n ||
           has_hubs(job->context, job->graph));
 }
 

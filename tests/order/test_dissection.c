@@ -79,6 +79,15 @@ static void long_chains_and_forests_of_stars_stay_sparse(void **state) {
   pattern_free(&stars);
 }
 
+/* Every tree has a vertex that halves it, but in breadth-first order its neighbours lie far apart.
+ */
+static void bushy_trees_get_small_separators(void **state) {
+  (void)state;
+  struct edges edges = {0};
+  add_tree(&edges, 100000, 1);
+  assert_close_to_metis(&edges, 1.2, 1.2);
+}
+
 /* The lightest separator of a long bar is a cross-section. */
 static void the_last_separator_is_numbered_by_earliest_neighbours(void **state) {
   (void)state;
@@ -107,6 +116,7 @@ int main(void) {
       cmocka_unit_test(meshes_need_no_more_operations_than_with_metis),
       cmocka_unit_test(seven_point_grids_are_cut_obliquely_however_they_are_numbered),
       cmocka_unit_test(long_chains_and_forests_of_stars_stay_sparse),
+      cmocka_unit_test(bushy_trees_get_small_separators),
       cmocka_unit_test(the_last_separator_is_numbered_by_earliest_neighbours)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,8 @@
  *
  * Clusters of eight shrink a graph in a third as many passes as matched pairs do. The vertices
  * are cut into consecutive pieces and no cluster leaves its piece, so threads need not agree on
- * anything. That costs little, because neighbours have nearby numbers. */
+ * anything. That costs little, because neighbours have nearby numbers. Where they do not, as in
+ * a bushy tree, the clusters stay small, and the step is done again in one piece. */
 #include "order/dissection/separator.h"
 
 #include "support/numbers.h"
@@ -180,6 +181,19 @@ static void contract_piece(struct workspace *workspace, void *argument, int piec
   c->entries[piece] = start - c->entry_starts[piece];
 }
 
+static bool find_clusters(struct workspace *workspace, struct coarsening *c) {
+  if (!team_run(workspace, c->pieces, cluster_piece, c)) return false;
+  for (int piece = 0; piece < c->pieces; piece++) {
+    c->cluster_starts[piece + 1] += c->cluster_starts[piece];
+    c->entry_starts[piece + 1] += c->entry_starts[piece];
+  }
+  if (c->pieces == 1) return true;
+  if (c->cluster_starts[c->pieces] <= SCATTERED_COARSENING * c->fine->n)
+    return team_run(workspace, c->pieces, renumber_piece, c);
+  c->pieces = 1;
+  return find_clusters(workspace, c);
+}
+
 bool coarsen(struct workspace *workspace, const struct graph *fine, int pieces, int cluster_size,
              uint64_t seed, struct graph *coarse, int32_t **clusters) {
   struct coarsening c = {
@@ -189,12 +203,8 @@ bool coarsen(struct workspace *workspace, const struct graph *fine, int pieces, 
   c.next_members = TAKE(workspace, int32_t, fine->n);
   c.founders = TAKE(workspace, int32_t, fine->n);
   c.weights = TAKE(workspace, int32_t, fine->n);
-  if (!team_run(workspace, pieces, cluster_piece, &c)) return false;
-  for (int piece = 0; piece < pieces; piece++) {
-    c.cluster_starts[piece + 1] += c.cluster_starts[piece];
-    c.entry_starts[piece + 1] += c.entry_starts[piece];
-  }
-  if (pieces > 1 && !team_run(workspace, pieces, renumber_piece, &c)) return false;
+  if (!find_clusters(workspace, &c)) return false;
+  pieces = c.pieces;
 
   *coarse = (struct graph){.n = c.cluster_starts[pieces], .weight = fine->weight};
   coarse->vertices = TAKE(workspace, struct vertex, coarse->n);

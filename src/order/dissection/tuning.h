@@ -25,6 +25,7 @@ enum { MAX_DEPTH = 100 };
 #define FEWEST_CLUSTERS 20
 #define COARSEST_SIZE 100
 #define STALLED_COARSENING 0.8
+#define SCATTERED_COARSENING 0.25 /* meshes stay below this */
 
 /* The first separator. Five attempts are no better than two, and one costs 0.5%. */
 #define GROWTH_ATTEMPTS 2

@@ -1,0 +1,23 @@
+/* The command's actions. Each leaves its figures in the report, and the reason for a failure in the
+ * context. Files are read and written by the library's internals; the solver is driven through
+ * ilium.h alone. */
+#ifndef ILIUM_CLI_COMMANDS_H
+#define ILIUM_CLI_COMMANDS_H
+
+#include "report.h"
+#include "request.h"
+
+/* Solves, or for ACTION_ANALYZE stops after the analysis. */
+ilium_status run_solver(struct context *context, const struct request *request,
+                        ilium_solver *solver, struct report *report);
+
+ilium_status run_generator(struct context *context, const struct request *request,
+                           struct report *report);
+
+/* The column at which the help explains each flag or model. */
+enum { HELP_COLUMN = 30 };
+
+void print_help(void);
+void print_models(void);
+
+#endif

@@ -1,0 +1,182 @@
+/* Parses the command line. A flag that is not the command's own is an option of the library. */
+#include "request.h"
+
+#include "support/numbers.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MISUSE(context, format, ...)                                                               \
+  FAIL(context, ILIUM_INVALID, format "; see ilium --help", __VA_ARGS__)
+
+enum { MOST_REPEATS = 1000000, LONGEST_FLAG = 64 };
+
+static const struct {
+  const char *name, *operands;
+  int operand_count;
+} actions[] = {[ACTION_SOLVE] = {"solve", "one matrix file", 1},
+               [ACTION_ANALYZE] = {"analyze", "one matrix file", 1},
+               [ACTION_GENERATE] = {"generate", "a kind and a size", 2}};
+
+enum flag { SIDES, EMBEDDED, OUTPUT, TRANSPOSE, ADJOINT, SCALAR, REPEAT, JSON, LIBRARY };
+enum { SOLVE = 1 << ACTION_SOLVE, ANALYZE = 1 << ACTION_ANALYZE, GENERATE = 1 << ACTION_GENERATE };
+
+static const struct {
+  const char *name, *short_name;
+  bool has_value;
+  int actions;
+} flags[] = {[SIDES] = {"--rhs", "-b", true, SOLVE},
+             [EMBEDDED] = {"--embedded-rhs", "", false, SOLVE},
+             [OUTPUT] = {"--output", "-o", true, SOLVE | GENERATE},
+             [TRANSPOSE] = {"--transpose", "", false, SOLVE},
+             [ADJOINT] = {"--adjoint", "", false, SOLVE},
+             [SCALAR] = {"--scalar", "", true, SOLVE | ANALYZE},
+             [REPEAT] = {"--repeat", "", true, SOLVE},
+             [JSON] = {"--json", "", false, SOLVE | ANALYZE | GENERATE},
+             [LIBRARY] = {"", "", true, SOLVE | ANALYZE | GENERATE}};
+
+struct parser {
+  struct context *context;
+  ilium_solver *solver;
+  struct request *request;
+  char **next; /* ends in NULL */
+  int operand_count;
+};
+
+static bool same(const char *a, const char *b) { return strcmp(a, b) == 0; }
+
+bool parse_whole(const char *text, int64_t low, int64_t high, int64_t *number) {
+  char *end = NULL;
+  *number = strtoll(text, &end, 10);
+  return end != text && !*end && *number >= low && *number <= high;
+}
+
+static bool is_library_option(const char *name) {
+  for (int k = 0; ilium_describe_option(k); k++)
+    if (same(name, ilium_describe_option(k)->name)) return true;
+  return false;
+}
+
+static ilium_status set_library_option(const struct parser *parser, const char *name,
+                                       const char *value) {
+  if (ilium_set(parser->solver, name, value) != ILIUM_OK)
+    return FAIL(parser->context, ILIUM_INVALID, "%s", ilium_message(parser->solver));
+  int64_t threads = 0;
+  if (same(name, "threads") && parse_whole(value, 1, INT_MAX, &threads))
+    parser->context->threads = (int)threads;
+  return ILIUM_OK;
+}
+
+static ilium_status set_operation(const struct parser *parser, ilium_operation operation) {
+  if (parser->request->operation != ILIUM_PLAIN && parser->request->operation != operation)
+    return MISUSE(parser->context, "%s", "give --transpose or --adjoint, not both");
+  parser->request->operation = operation;
+  return ILIUM_OK;
+}
+
+static ilium_status apply_flag(const struct parser *parser, enum flag flag, const char *name,
+                               const char *value) {
+  struct request *request = parser->request;
+  if (flag == LIBRARY) return set_library_option(parser, name + 2, value);
+  if (flag == TRANSPOSE) return set_operation(parser, ILIUM_TRANSPOSE);
+  if (flag == ADJOINT) return set_operation(parser, ILIUM_ADJOINT);
+  if (flag == SIDES && request->sides)
+    return MISUSE(parser->context, "%s is given twice; put all the columns in one file", name);
+  if (flag == SIDES) request->sides = value;
+  if (flag == OUTPUT) request->output = value;
+  if (flag == EMBEDDED) request->embedded_sides = true;
+  if (flag == REPEAT && !parse_whole(value, 0, MOST_REPEATS, &request->repeats))
+    return MISUSE(parser->context, "--repeat takes a whole number from 0 to %d, not '%.100s'",
+                  MOST_REPEATS, value);
+  if (flag != SCALAR) return ILIUM_OK;
+  request->single_precision = same(value, "single") || same(value, "float");
+  if (request->single_precision || same(value, "double")) return ILIUM_OK;
+  return MISUSE(parser->context, "--scalar takes double or single, not '%.100s'", value);
+}
+
+static ilium_status parse_flag(struct parser *parser, const char *argument) {
+  char name[LONGEST_FLAG];
+  (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
+  enum flag flag = 0;
+  while (flag < LIBRARY && !same(name, flags[flag].name) && !same(name, flags[flag].short_name))
+    flag++;
+  if (flag == LIBRARY && name[1] != '-') return MISUSE(parser->context, "unknown flag '%s'", name);
+  if (flag == LIBRARY && !is_library_option(name + 2)) /* the library suggests the nearest */
+    return set_library_option(parser, name + 2, "");
+  const enum action action = parser->request->action;
+  if (!(flags[flag].actions & 1 << action))
+    return MISUSE(parser->context, "%s does not apply to %s", name, actions[action].name);
+
+  const char *equals = strchr(argument, '=');
+  if (!flags[flag].has_value)
+    return equals ? MISUSE(parser->context, "%s takes no value", name)
+                  : apply_flag(parser, flag, name, "");
+  if (!equals && (!*parser->next || strncmp(*parser->next, "--", 2) == 0))
+    return MISUSE(parser->context, "%s needs a value", name);
+  return apply_flag(parser, flag, name, equals ? equals + 1 : *parser->next++);
+}
+
+static ilium_status add_operand(struct parser *parser, const char *argument) {
+  const enum action action = parser->request->action;
+  if (parser->operand_count == actions[action].operand_count)
+    return MISUSE(parser->context, "%s takes %s, so '%.300s' is one too many%s",
+                  actions[action].name, actions[action].operands, argument,
+                  action == ACTION_SOLVE ? "; a right-hand side follows -b" : "");
+  parser->request->operands[parser->operand_count++] = argument;
+  return ILIUM_OK;
+}
+
+static ilium_status parse_action(struct parser *parser) {
+  while (*parser->next && same(*parser->next, "--json")) parser->next++;
+  const char *name = *parser->next++;
+  if (!name) return MISUSE(parser->context, "%s", "name a command: solve, analyze or generate");
+  for (int action = 0; action < COUNT_OF(actions); action++) {
+    parser->request->action = (enum action)action;
+    if (same(name, actions[action].name)) return ILIUM_OK;
+  }
+  return MISUSE(parser->context, "'%.300s' is not a command; use solve, analyze or generate", name);
+}
+
+static ilium_status check_whole_request(const struct parser *parser) {
+  const struct request *request = parser->request;
+  if (parser->operand_count < actions[request->action].operand_count)
+    return MISUSE(parser->context, "%s needs %s", actions[request->action].name,
+                  actions[request->action].operands);
+  if (request->sides && request->embedded_sides)
+    return MISUSE(parser->context, "%s", "give -b or --embedded-rhs, not both");
+  if (request->sides && same(request->sides, "-") && same(request->operands[0], "-"))
+    return MISUSE(parser->context, "%s", "only one of A and B can come from standard input");
+  return ILIUM_OK;
+}
+
+static bool has_flag(char **arguments, const char *flag) {
+  for (; *arguments && !same(*arguments, "--"); arguments++)
+    if (same(*arguments, flag)) return true;
+  return false;
+}
+
+ilium_status request_parse(struct context *context, char **arguments, ilium_solver *solver,
+                           struct request *request) {
+  request->json = has_flag(arguments, "--json");
+  const bool help = has_flag(arguments, "--help") || has_flag(arguments, "-h") ||
+                    (*arguments && same(*arguments, "help"));
+  if (help || has_flag(arguments, "--version")) {
+    request->action = help ? ACTION_HELP : ACTION_VERSION;
+    return ILIUM_OK;
+  }
+  struct parser parser = {context, solver, request, arguments, 0};
+  TRY(parse_action(&parser));
+  for (bool flags_ended = false; *parser.next;) {
+    const char *argument = *parser.next++;
+    if (flags_ended || argument[0] != '-' || !argument[1])
+      TRY(add_operand(&parser, argument));
+    else if (same(argument, "--"))
+      flags_ended = true;
+    else
+      TRY(parse_flag(&parser, argument));
+  }
+  if (request->action == ACTION_GENERATE && !request->output) request->output = "-";
+  return check_whole_request(&parser);
+}

@@ -1,0 +1,26 @@
+/* What the command line asks for. */
+#ifndef ILIUM_CLI_REQUEST_H
+#define ILIUM_CLI_REQUEST_H
+
+#include "support/context.h"
+
+enum action { ACTION_SOLVE, ACTION_ANALYZE, ACTION_GENERATE, ACTION_HELP, ACTION_VERSION };
+
+struct request {
+  enum action action;
+  const char *operands[2]; /* the matrix's path, or a model's kind and size */
+  const char *sides, *output;
+  bool embedded_sides, single_precision, json;
+  ilium_operation operation;
+  int64_t repeats;
+};
+
+/* Hands the library's options to the solver, and --threads to the context as well. `json` is set
+ * even on failure. The arguments follow the program name, and end in NULL. */
+ilium_status request_parse(struct context *context, char **arguments, ilium_solver *solver,
+                           struct request *request);
+
+/* Whether the text is a whole number in [low, high]. */
+bool parse_whole(const char *text, int64_t low, int64_t high, int64_t *number);
+
+#endif

@@ -1,0 +1,117 @@
+/* `ilium solve` and `ilium analyze`. */
+#include "commands.h"
+#include "problem.h"
+#include "terminal.h"
+
+#include "support/memory.h"
+#include "support/types.h"
+
+#include <stdlib.h>
+
+/* The statistics that --repeat measures again, and the names of their medians. */
+enum { TIMINGS = 3 };
+static const struct {
+  const char *statistic, *median;
+} timings[TIMINGS] = {
+    {"factor_s", "refactor_s"}, {"solve_s", "solve_s"}, {"substitute_s", "substitute_s"}};
+
+struct run {
+  struct context *context;
+  const struct request *request;
+  ilium_solver *solver;
+  struct report *report;
+  struct problem problem;
+  struct vectors solution;
+  double *seconds; /* for each timing, one for each repeat */
+};
+
+static ilium_status factor_and_solve(const struct run *run) {
+  const struct vectors *sides = &run->problem.sides;
+  TRY(ilium_factor(run->solver, run->problem.matrix.values, ILIUM_HOST));
+  return ilium_solve(run->solver, run->request->operation, sides->count, sides->values, sides->n,
+                     run->solution.values, sides->n, ILIUM_HOST);
+}
+
+/* Keeps the solver's message, which reading the statistics would overwrite. */
+static ilium_status record(const struct run *run, ilium_status status) {
+  if (status != ILIUM_OK) context_set_message(run->context, "%s", ilium_message(run->solver));
+  report_statistics(run->report, run->solver);
+  return status;
+}
+
+static double seconds_of(const struct run *run, const char *statistic) {
+  double seconds = 0;
+  return ilium_get(run->solver, statistic, &seconds) == ILIUM_OK ? seconds : 0;
+}
+
+static int compare_doubles(const void *left, const void *right) {
+  const double a = *(const double *)left, b = *(const double *)right;
+  return (a > b) - (a < b);
+}
+
+static double median(double *values, int64_t count) {
+  qsort(values, count, sizeof *values, compare_doubles);
+  return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+static ilium_status repeat(struct run *run) {
+  const int64_t repeats = run->request->repeats;
+  const double first_factor_seconds = seconds_of(run, "factor_s");
+  run->seconds = NEW(run->context, double, TIMINGS *repeats);
+  if (!run->seconds) return OUT_OF_MEMORY(run->context);
+  ilium_status status = ILIUM_OK;
+  for (int64_t round = 0; round < repeats; round++) {
+    status = factor_and_solve(run);
+    if (status != ILIUM_OK) break;
+    for (int k = 0; k < TIMINGS; k++)
+      run->seconds[k * repeats + round] = seconds_of(run, timings[k].statistic);
+  }
+  TRY(record(run, status));
+  report_real(run->report, "factor_s", first_factor_seconds);
+  for (int k = 0; k < TIMINGS; k++)
+    report_real(run->report, timings[k].median, median(run->seconds + k * repeats, repeats));
+  return ILIUM_OK;
+}
+
+static ilium_status write_solution(struct run *run) {
+  const double start = seconds_now();
+  if (run->problem.split) TRY(problem_join(run->context, &run->solution));
+  terminal_hold_interrupts(true);
+  TRY(write_vectors(run->context, run->request->output, &run->solution));
+  report_real(run->report, "write_s", seconds_now() - start);
+  return ILIUM_OK;
+}
+
+static ilium_status solve(struct run *run) {
+  const struct vectors *sides = &run->problem.sides;
+  run->solution = *sides;
+  run->solution.values =
+      memory_allocate(run->context, sides->n * sides->count, scalar_size(sides->scalar));
+  if (!run->solution.values) return OUT_OF_MEMORY(run->context);
+  ilium_status status = ilium_analyze(run->solver, &run->problem.matrix);
+  if (status == ILIUM_OK) status = factor_and_solve(run);
+  TRY(record(run, status));
+  if (run->request->repeats > 0) TRY(repeat(run));
+  return ILIUM_OK;
+}
+
+static ilium_status run_phases(struct run *run) {
+  const double start = seconds_now();
+  TRY(problem_load(run->context, run->request, &run->problem));
+  const double read_seconds = seconds_now() - start;
+  const ilium_status status = run->request->action == ACTION_SOLVE
+                                  ? solve(run)
+                                  : record(run, ilium_analyze(run->solver, &run->problem.matrix));
+  report_real(run->report, "read_s", read_seconds);
+  return status == ILIUM_OK && run->request->output ? write_solution(run) : status;
+}
+
+ilium_status run_solver(struct context *context, const struct request *request,
+                        ilium_solver *solver, struct report *report) {
+  struct run run = {.context = context, .request = request, .solver = solver, .report = report};
+  const ilium_status status = run_phases(&run);
+  problem_free(&run.problem);
+  vectors_free(&run.solution);
+  memory_free(run.seconds);
+  return status;
+}

@@ -1,0 +1,36 @@
+"""Every entry of tests/cases meets its index: status, solution and inertia."""
+
+import unittest
+
+from harness import CASES, CommandTest, read_columns, read_index
+
+
+class Cases(CommandTest):
+    def check(self, case):
+        name = case["name"]
+        (matrix,) = CASES.glob(f"{name}.mtx*")
+        status = "ok" if case["expect"] == "solve" else case["expect"]
+        report = self.solve(matrix, "-b", CASES / f"{name}.b.mtx", expect=[status])
+        if case["inertia"] != "-":
+            inertia = [int(count) for count in case["inertia"].split(",")]
+            self.assertEqual(report.get("inertia"), inertia)
+        if status == "invalid":
+            self.assertRegex(report["message"], rf"{name}(\.b)?\.mtx: line \d+: ")
+        elif status == "singular":
+            self.assertRegex(report["message"], r"(row|column) \d+")
+        else:
+            (found,), (exact,) = read_columns(self.output), read_columns(CASES / f"{name}.x.mtx")
+            self.assertEqual(len(found), len(exact))
+            for value, expected in zip(found, exact):
+                self.assertLessEqual(
+                    abs(value - expected), float(case["tolerance"]) * abs(expected)
+                )
+
+    def test_every_case_meets_its_index(self):
+        for case in read_index(CASES):
+            with self.subTest(case["name"]):
+                self.check(case)
+
+
+if __name__ == "__main__":
+    unittest.main()

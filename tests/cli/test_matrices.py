@@ -1,0 +1,31 @@
+"""Matrices from applications are solved to 1e-14 with default options, or called singular."""
+
+import random
+import unittest
+
+from harness import CommandTest, data_folder, read_index, read_matrix, write_columns
+
+VERDICTS = {"no": ["ok"], "yes": ["singular"], "near": ["ok", "singular"]}
+
+
+class Matrices(CommandTest):
+    def check(self, path, singular):
+        rows = read_matrix(path)
+        generator = random.Random(1)
+        consistent = [sum(row.values(), 0.0) for row in rows]
+        sides = [consistent, [generator.uniform(-1, 1) for _ in rows]]
+        if singular == "yes":  # the harder test: a small residual must not hide the singularity
+            sides = [consistent]
+        write_columns(self.folder / "b.mtx", sides)
+        if self.solve(path, "-b", "b.mtx", expect=VERDICTS[singular])["status"] == "ok":
+            self.assert_solves(rows, sides)
+
+    def test_every_matrix_gets_its_verdict(self):
+        folder = data_folder("matrices")
+        for entry in read_index(folder):
+            with self.subTest(entry["name"]):
+                self.check(folder / f"{entry['name']}.mtx.gz", entry["singular"])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -33,7 +33,7 @@ struct tiling {
   int32_t tile;         /* a diagonal tile's width: a power of two, at least PAIR_BOUNDARY */
   int32_t unit_rows;    /* the rows of one unit of work */
   int32_t unit_columns; /* the columns of one unit of an update: a multiple of `tile` */
-  int32_t group;        /* pivots that update others together: a multiple of unit_columns */
+  int32_t group;        /* pivots that update others together: a multiple of `tile` */
   int32_t strip;        /* the columns of a contribution in one task: a multiple of unit_columns */
   int32_t small_front;  /* a front of at most this many rows is done whole: at most `tile` */
 };

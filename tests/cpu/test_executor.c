@@ -78,6 +78,8 @@ static int listen(void *user, const char *phase, double fraction) {
   struct listener *listener = user;
   listener->faults += strcmp(phase, "factor") != 0 || omp_get_thread_num() != 0 ||
                       fraction < listener->latest || fraction > 1;
+  const volatile double least = DBL_MIN;
+  listener->faults += least / 2 == 0;
   listener->latest = fraction;
   return ++listener->calls == listener->cancel_at;
 }
@@ -114,7 +116,7 @@ static void workers_mask_their_traps_and_get_them_back(void **state) {
 #pragma omp parallel num_threads(2)
   if (omp_get_thread_num() == 1) traps = fedisableexcept(FE_ALL_EXCEPT);
   assert_false(isfinite(rig.report.largest_upper));
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(KMP_VERSION_MAJOR) /* LLVM's runtime resets them itself */
   assert_int_equal(traps, FE_INVALID | FE_OVERFLOW);
 #endif
   (void)traps;

@@ -31,11 +31,14 @@ static void add_overlap(const struct bench *bench, const struct overlap *overlap
   const int32_t count = height >= 3 * LEAST_MEAN_RUN ? find_runs(overlap, runs) : height;
   const bool by_runs = count * LEAST_MEAN_RUN <= height;
   for (int32_t j = own.column_begin, run = 0; j < MIN(own.column_end, own.row_end); ++j) {
-    const scalar *restrict from = contribution_columns(bench->plan, overlap->child, own.side, j).at;
-    scalar *restrict to = front_columns(bench, own.side, rows[j]).at;
+    const struct columns source = contribution_columns(bench->plan, overlap->child, own.side, j);
+    const struct columns target = front_columns(bench, own.side, rows[j]);
+    const scalar *restrict from = source.at;
+    scalar *restrict to = target.at;
     if (by_runs) {
       while (run + 1 < count && runs[run + 1].from <= j) ++run;
-      bench->kernels->add_runs(runs + run, count - run, j, from, to);
+      bench->kernels->add_runs(runs + run, count - run, j, from, to, 2 * source.stride,
+                               2 * target.stride);
     } else {
       for (int32_t i = MAX(own.row_begin, j); i < own.row_end; ++i) to[rows[i]] += from[i];
     }

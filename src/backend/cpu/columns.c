@@ -5,7 +5,7 @@
 enum { CHAINS = 4 };
 
 INLINE vector_bits subtract_vectors(const int vectors, int32_t rows, int32_t depth, const scalar *a,
-                                    int64_t stride, const struct coefficients *b,
+                                    int64_t stride, int64_t ahead, const struct coefficients *b,
                                     const scalar *from, scalar *to, vector_bits largest) {
   vector sums[CHAINS][PARTS];
   UNROLLED for (int v = 0; v < vectors; ++v) {
@@ -15,6 +15,7 @@ INLINE vector_bits subtract_vectors(const int vectors, int32_t rows, int32_t dep
     const real *factor = (const real *)(b->at + k * b->down);
     UNROLLED for (int v = 0; v < vectors; ++v) {
       const scalar *place = a + k * stride + v * VECTOR_ROWS;
+      if (ahead && v * VECTOR_ROWS % LINE_ROWS == 0) prefetch(place, ahead);
       const vector column =
           v < vectors - 1 ? load(place) : load_first(place, rows - v * VECTOR_ROWS);
       UNROLLED for (int part = 0; part < PARTS; ++part) sums[v][part] += column * factor[part];
@@ -31,18 +32,23 @@ INLINE vector_bits subtract_vectors(const int vectors, int32_t rows, int32_t dep
 }
 
 static real subtract_columns(int32_t rows, int32_t depth, const scalar *a, int64_t stride,
-                             const struct coefficients *b, const scalar *from, scalar *to) {
+                             int64_t ahead, const struct coefficients *b, const scalar *from,
+                             scalar *to) {
   vector_bits largest = {0};
   for (int32_t i = 0; i < rows; i += CHAINS * VECTOR_ROWS) {
     const int32_t left = rows - i;
     if (left > 3 * VECTOR_ROWS)
-      largest = subtract_vectors(4, left, depth, a + i, stride, b, from + i, to + i, largest);
+      largest =
+          subtract_vectors(4, left, depth, a + i, stride, ahead, b, from + i, to + i, largest);
     else if (left > 2 * VECTOR_ROWS)
-      largest = subtract_vectors(3, left, depth, a + i, stride, b, from + i, to + i, largest);
+      largest =
+          subtract_vectors(3, left, depth, a + i, stride, ahead, b, from + i, to + i, largest);
     else if (left > VECTOR_ROWS)
-      largest = subtract_vectors(2, left, depth, a + i, stride, b, from + i, to + i, largest);
+      largest =
+          subtract_vectors(2, left, depth, a + i, stride, ahead, b, from + i, to + i, largest);
     else
-      largest = subtract_vectors(1, left, depth, a + i, stride, b, from + i, to + i, largest);
+      largest =
+          subtract_vectors(1, left, depth, a + i, stride, ahead, b, from + i, to + i, largest);
   }
   return largest_lane(largest);
 }
@@ -67,6 +73,7 @@ static void subtract_dots(int32_t rows, int32_t columns, const scalar *a, int64_
       const vector known = load_first(x + i, rows - i);
       UNROLLED for (int j = 0; j < CHAINS; ++j) {
         const vector entries = load_first(column[j] + i, rows - i);
+        prefetch(column[j] + i, 2 * CHAINS * stride);
         straight[j] += entries * known;
         if (IS_COMPLEX) crossed[j] += entries * swap_pairs(known);
       }
@@ -90,14 +97,17 @@ static real combine(int32_t rows, scalar alpha, const scalar *x, scalar beta, co
 }
 
 static void add_runs(const struct run *runs, int32_t count, int32_t first, const scalar *from,
-                     scalar *to) {
+                     scalar *to, int64_t from_ahead, int64_t to_ahead) {
   for (int32_t r = 0; r < count; ++r) {
     const scalar *source = from + runs[r].from;
     scalar *target = to + runs[r].to;
     const int32_t rows = runs[r].rows;
     int32_t i = MAX(first - runs[r].from, 0);
-    for (; i + VECTOR_ROWS <= rows; i += VECTOR_ROWS)
+    for (; i + VECTOR_ROWS <= rows; i += VECTOR_ROWS) {
+      prefetch(source + i, from_ahead);
+      prefetch(target + i, to_ahead);
       store(target + i, load(target + i) + load(source + i));
+    }
     if (i < rows)
       store_first(target + i, rows - i,
                   load_first(target + i, rows - i) + load_first(source + i, rows - i));

@@ -20,8 +20,8 @@ static inline real update_column(const struct diagonal_tile *tile, scalar *side,
                                  const scalar *other, int32_t k, int32_t top) {
   const struct coefficients row = {other + k, tile->stride, 0, tile->bench->conjugated};
   scalar *column = side + k * tile->stride + top;
-  return tile->bench->kernels->subtract_columns(tile->rows - top, k, side + top, tile->stride, &row,
-                                                column, column);
+  return tile->bench->kernels->subtract_columns(tile->rows - top, k, side + top, tile->stride, 0,
+                                                &row, column, column);
 }
 
 static inline real scale_column(const struct diagonal_tile *tile, int32_t k) {

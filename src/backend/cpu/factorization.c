@@ -7,6 +7,9 @@
 #include "support/memory.h"
 
 #include <string.h>
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
 
 /* The caller hears of progress after each hundredth of the work, or after this many seconds. */
 static const double PROGRESS_STEP = 0.01, PROGRESS_SECONDS = 0.1;
@@ -124,14 +127,29 @@ static void raise_time(uint64_t *shared, uint64_t own) {
   }
 }
 
+/* Fill often decays to subnormal numbers, which some x86 processors take a hundred times longer
+ * over. Beside a scaled matrix they are nothing, so a unit rounds them to zero. */
+static enum phase run_flushed(const struct factorization *run, struct worker *worker,
+                              struct unit unit) {
+#ifdef __x86_64__
+  const unsigned mode = _MM_GET_FLUSH_ZERO_MODE();
+  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+#endif
+  const enum phase phase = FOR_SCALAR(run->tables->scalar, cpu_run_unit)(
+      run->executor->instructions, run->tables, worker, unit.job, unit.number);
+#ifdef __x86_64__
+  _MM_SET_FLUSH_ZERO_MODE(mode);
+#endif
+  return phase;
+}
+
 static bool run_unit(void *argument, int thread, struct unit unit) {
   struct factorization *run = argument;
   const struct plan_tables *tables = run->tables;
   struct worker *worker = &run->executor->workers[thread];
   if (thread == 0 && !may_go_on(run, unit.portion)) return false;
   const uint64_t begin = tables->times ? nanoseconds_now() : 0;
-  const enum phase phase = FOR_SCALAR(tables->scalar, cpu_run_unit)(
-      run->executor->instructions, tables, worker, unit.job, unit.number);
+  const enum phase phase = run_flushed(run, worker, unit);
   if (tables->times) {
     struct portion_time *time = &tables->times[unit.portion];
     const uint64_t end = nanoseconds_now();

@@ -41,8 +41,8 @@ static real current_column(const struct diagonal_tile *tile, int32_t k, int32_t 
     from = to;
   }
   const struct coefficients row = {tile->upper + j, tile->stride, 0, conjugated};
-  const real largest = tile->bench->kernels->subtract_columns(end - k, k, tile->lower + k,
-                                                              tile->stride, &row, from + k, to + k);
+  const real largest = tile->bench->kernels->subtract_columns(
+      end - k, k, tile->lower + k, tile->stride, 0, &row, from + k, to + k);
   if (conjugated) to[j] = real_part(to[j]);
   return largest;
 }

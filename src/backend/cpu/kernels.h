@@ -6,6 +6,22 @@
 #include "backend/cpu/executor.h"
 #include "support/scalar.h"
 
+#define INLINE static inline __attribute__((always_inline))
+
+enum { LINE_ROWS = 64 / sizeof(scalar) };
+
+/* Asks for the line some scalars past a place, which may lie outside any array. It goes to the
+ * second-level cache, which keeps more misses in flight: twice the bandwidth on short columns. GCC
+ * drops the calls to a function that only prefetches, so all such are INLINE. */
+INLINE void prefetch(const scalar *place, int64_t distance) {
+  /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+  __builtin_prefetch((const void *)((uintptr_t)place + (uintptr_t)distance * sizeof(scalar)), 0, 2);
+}
+
+INLINE void prefetch_all(const scalar *first, int64_t count) {
+  for (int64_t i = 0; i < count + LINE_ROWS - 1; i += LINE_ROWS) prefetch(first, i);
+}
+
 /* The right operand of a product: entry (k, j) is at[k * down + j * across], or its conjugate. */
 struct coefficients {
   const scalar *at;
@@ -59,9 +75,11 @@ struct kernels {
   void (*pack)(const struct packing *packing);
   real (*solve)(const struct triangular_system *system);
 
-  /* to = from - A b for the first column of b. `to` may be `from`. */
+  /* to = from - A b for the first column of b. `to` may be `from`. It asks for the entries that lie
+   * `ahead` of those of A, unless that is 0. */
   real (*subtract_columns)(int32_t rows, int32_t depth, const scalar *a, int64_t stride,
-                           const struct coefficients *b, const scalar *from, scalar *to);
+                           int64_t ahead, const struct coefficients *b, const scalar *from,
+                           scalar *to);
 
   /* y -= Aᵀ x, or Aᴴ x. */
   void (*subtract_dots)(int32_t rows, int32_t columns, const scalar *a, int64_t stride,
@@ -71,9 +89,10 @@ struct kernels {
   real (*combine)(int32_t rows, scalar alpha, const scalar *x, scalar beta, const scalar *y,
                   scalar *to);
 
-  /* to += from over the runs, leaving out the rows of `from` before `first`. */
+  /* to += from over the runs, leaving out the rows of `from` before `first`. It asks for the
+   * entries that lie the given distances ahead. */
   void (*add_runs)(const struct run *runs, int32_t count, int32_t first, const scalar *from,
-                   scalar *to);
+                   scalar *to, int64_t from_ahead, int64_t to_ahead);
 };
 
 extern const struct kernels TYPED(kernels_portable), TYPED(kernels_avx2), TYPED(kernels_avx512);

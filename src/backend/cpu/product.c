@@ -6,7 +6,8 @@
 /* A triangular solve takes this many rows at a time, which then stay in the first-level cache. */
 enum { SOLVE_ROWS = 2 * BLOCK_ROWS };
 
-enum { LINE_ROWS = 64 / sizeof(scalar), COLUMNS_AHEAD = 4 };
+/* How far ahead packing asks for columns, and a product for blocks of B. */
+enum { COLUMNS_AHEAD = 4, BLOCKS_AHEAD = 2 };
 
 /* Some of a product: at most BLOCK_ROWS by BLOCK_COLUMNS. */
 struct block {
@@ -49,6 +50,7 @@ INLINE void multiply_block(const struct product *product, struct block block, co
   }
   for (int64_t k = 0, depth = product->depth; k < depth; ++k) {
     const scalar *a = block.a + k * a_step, *b = block.b + k * b_step;
+    if (!whole) prefetch(b, across * (BLOCKS_AHEAD * BLOCK_COLUMNS + (k & (BLOCK_COLUMNS - 1))));
     vector column[BLOCK_VECTORS];
     UNROLLED for (int v = 0; v < vectors; ++v) {
       column[v] = whole || v < vectors - 1
@@ -114,13 +116,12 @@ void KERNEL(multiply)(const struct product *product) {
 INLINE void pack_slivers(struct packing packing, const int height) {
   for (int32_t k = 0; k < packing.columns; ++k) {
     const scalar *from = packing.from + k * packing.stride;
-    const scalar *ahead =
-        k + COLUMNS_AHEAD < packing.columns ? from + COLUMNS_AHEAD * packing.stride : from;
+
     scalar *to = packing.to + k * height;
     int32_t i = 0;
     for (; i + height <= packing.rows; i += height, to += height * packing.depth) {
       UNROLLED for (int line = 0; line < height; line += LINE_ROWS) {
-        __builtin_prefetch(ahead + i + line);
+        prefetch(from + i + line, COLUMNS_AHEAD * packing.stride);
       }
       memcpy(to, from + i, height * sizeof *to);
     }

@@ -16,6 +16,13 @@ struct substitution {
   scalar *x;
 };
 
+/* The rows of the work array come in no order, so the next few are asked for early. */
+INLINE void prefetch_rows(const struct sweep *sweep, const int32_t *positions, int64_t top,
+                          int64_t end) {
+  for (int64_t i = top; sweep->count > 1 && i < MIN(top + TRANSPOSED_ROWS, end); ++i)
+    prefetch_all(sweep->work + (int64_t)positions[i] * sweep->count, sweep->count);
+}
+
 static void read_part(void *argument, int part, int parts) {
   const struct substitution *all = argument;
   const struct plan_tables *plan = all->sweep.plan;
@@ -23,11 +30,13 @@ static void read_part(void *argument, int part, int parts) {
   const int32_t *positions = transposed ? plan->column_position : plan->row_position;
   const double *scales = transposed ? plan->column_scale : plan->row_scale;
   const int64_t n = plan->n, count = all->sweep.count, end = crew_share(n, part + 1, parts);
-  for (int64_t top = crew_share(n, part, parts); top < end; top += TRANSPOSED_ROWS)
+  for (int64_t top = crew_share(n, part, parts); top < end; top += TRANSPOSED_ROWS) {
+    prefetch_rows(&all->sweep, positions, top + TRANSPOSED_ROWS, end);
     for (int64_t v = 0; v < count; ++v)
       for (int64_t i = top; i < MIN(top + TRANSPOSED_ROWS, end); ++i)
         all->sweep.work[positions[i] * count + v] =
             scaled(conjugate_if(conjugated, all->b[v * n + i]), scales[i]);
+  }
 }
 
 static void write_part(void *argument, int part, int parts) {
@@ -37,11 +46,13 @@ static void write_part(void *argument, int part, int parts) {
   const int32_t *positions = transposed ? plan->row_position : plan->column_position;
   const double *scales = transposed ? plan->row_scale : plan->column_scale;
   const int64_t n = plan->n, count = all->sweep.count, end = crew_share(n, part + 1, parts);
-  for (int64_t top = crew_share(n, part, parts); top < end; top += TRANSPOSED_ROWS)
+  for (int64_t top = crew_share(n, part, parts); top < end; top += TRANSPOSED_ROWS) {
+    prefetch_rows(&all->sweep, positions, top + TRANSPOSED_ROWS, end);
     for (int64_t v = 0; v < count; ++v)
       for (int64_t i = top; i < MIN(top + TRANSPOSED_ROWS, end); ++i)
         all->x[v * n + i] =
             scaled(conjugate_if(conjugated, all->sweep.work[positions[i] * count + v]), scales[i]);
+  }
 }
 
 static bool run_step(void *argument, int thread, struct unit unit) {

@@ -7,6 +7,9 @@
 /* One vector goes down this many columns at once, as many streams as a processor prefetches. */
 enum { STREAMS = 8 };
 
+/* A tile of at most this many scalars is prefetched whole, while the front before it is swept. */
+enum { SMALL_PANEL = 16384 / sizeof(scalar) };
+
 /* A tile of a panel's columns, and the unknowns of its pivots. */
 struct tile {
   const scalar *at; /* row 0 of the first column */
@@ -31,11 +34,23 @@ static inline struct tile tile_at(const struct sweep *sweep, const struct front 
                        work_row(sweep, position)};
 }
 
+/* A triangle's columns are too short for the processor to see them as streams. */
+INLINE void prefetch_triangle(const struct tile *tile) {
+  if (tile->width * tile->stride <= SMALL_PANEL) return;
+  for (int32_t k = 0; k < tile->width; ++k)
+    prefetch_all(tile->at + k * tile->stride + tile->begin + k, tile->width - k);
+}
+
+INLINE void prefetch_front(const struct sweep *sweep, const struct front *front, int side) {
+  const struct tile tile = tile_at(sweep, front, side, 0);
+  if (tile.width * tile.stride <= SMALL_PANEL) prefetch_all(tile.at, tile.width * tile.stride);
+}
+
 static inline void add_row(const struct sweep *sweep, const scalar *from, scalar *to) {
   if (sweep->count == 1)
     *to += *from;
   else
-    sweep->kernels->add_runs(&(struct run){0, 0, sweep->count}, 1, 0, from, to);
+    sweep->kernels->add_runs(&(struct run){0, 0, sweep->count}, 1, 0, from, to, 0, 0);
 }
 
 static void swap_rows(const struct sweep *sweep, const struct tile *tile, bool undo) {
@@ -74,6 +89,7 @@ static void push_rows(const struct sweep *sweep, const struct tile *tile, int32_
   for (int32_t k = 0; k < tile->width; k += step)
     sweep->kernels->subtract_columns(
         rows, MIN(step, tile->width - k), tile->at + k * tile->stride + row, tile->stride,
+        rows > CPU_TILE ? STREAMS * tile->stride : 0,
         &(struct coefficients){tile->unknowns + k, 1, 0, false}, to, to);
 }
 
@@ -176,6 +192,7 @@ static void forward_triangle(const struct sweep *sweep, const struct front *fron
   if (begin == 0) add_spills(sweep, front);
   for (int32_t column = begin; column < end; column += sweep->plan->tiling.tile) {
     const struct tile tile = tile_at(sweep, front, sweep->forward.side, column);
+    prefetch_triangle(&tile);
     if (sweep->forward.swapped) swap_rows(sweep, &tile, false);
     solve_forward(sweep, &tile);
     const int32_t next = column + tile.width;
@@ -242,6 +259,7 @@ static void backward_triangle(const struct sweep *sweep, const struct front *fro
   for (int32_t column = (end - 1) & -step; column >= begin; column -= step) {
     const struct tile tile = tile_at(sweep, front, sweep->backward.side, column);
     const int32_t next = column + tile.width;
+    prefetch_triangle(&tile);
     if (next < end)
       pull_rows(sweep, &tile, next, end - next, work_row(sweep, front->first_pivot + next));
     solve_backward(sweep, &tile);
@@ -273,8 +291,10 @@ void TYPED(sweep_step)(const struct sweep *sweep, const struct step *step, int32
   const int32_t begin = step->column, end = group_end(front, tile, begin);
   switch (step->kind) {
   case FORWARD_FRONTS:
-    for (int32_t f = step->first_front; f <= step->last_front; ++f)
+    for (int32_t f = step->first_front; f <= step->last_front; ++f) {
+      if (f < step->last_front) prefetch_front(sweep, &fronts[f + 1], sweep->forward.side);
       forward_front(sweep, &fronts[f]);
+    }
     break;
   case FORWARD_TRIANGLE:
     forward_triangle(sweep, front, begin, end);
@@ -289,7 +309,9 @@ void TYPED(sweep_step)(const struct sweep *sweep, const struct step *step, int32
     backward_triangle(sweep, front, begin, end);
     break;
   default:
-    for (int32_t f = step->last_front; f >= step->first_front; --f)
+    for (int32_t f = step->last_front; f >= step->first_front; --f) {
+      if (f > step->first_front) prefetch_front(sweep, &fronts[f - 1], sweep->backward.side);
       backward_front(sweep, &fronts[f]);
+    }
   }
 }

@@ -22,7 +22,6 @@ enum { VECTOR_BYTES = 32, BLOCK_VECTORS = 3, BLOCK_REALS = 4 };
 enum { VECTOR_BYTES = 16, BLOCK_VECTORS = 3, BLOCK_REALS = 4 };
 #endif
 
-#define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
 enum {

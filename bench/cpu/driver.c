@@ -1,0 +1,109 @@
+/* Times one solver on one matrix for compare.py, and prints the figures as JSON.
+ *
+ *     PROGRAM MATRIX SOLUTION ORDERING LIMIT
+ *
+ * MATRIX holds n, the entries and the kind as 32-bit integers, then the three arrays and b.
+ * ORDERING is `dissection` or `degree`. The program gives up if it has no solution after LIMIT
+ * seconds, or never if that is 0. */
+#include "solver.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MANY = 64, LEAST_SAMPLES = 3, MOST_SAMPLES = 25 };
+
+/* A step is repeated for ENOUGH seconds, and LEAST_SAMPLES times unless that takes TOO_LONG. */
+static const double ENOUGH = 0.25, TOO_LONG = 3;
+
+void require(bool succeeded, const char *step) {
+  if (succeeded) return;
+  (void)fprintf(stderr, "failed: %s\n", step);
+  exit(1);
+}
+
+void *allocate(size_t count, size_t size) {
+  void *block = calloc(count + 1, size);
+  require(block != NULL, "allocation");
+  return block;
+}
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static void *read_array(FILE *file, size_t count, size_t size) {
+  void *array = allocate(count, size);
+  require(fread(array, size, count, file) == count, "reading the matrix");
+  return array;
+}
+
+/* getrusage would count the peak of the process that started this one. */
+static double peak_bytes(void) {
+  FILE *status = fopen("/proc/self/status", "r");
+  require(status != NULL, "reading the peak memory");
+  double kilobytes = 0;
+  for (char line[256]; fgets(line, sizeof line, status);)
+    if (strncmp(line, "VmHWM:", 6) == 0) kilobytes = strtod(line + 6, NULL);
+  (void)fclose(status);
+  return 1024 * kilobytes;
+}
+
+static int ascending(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The median seconds of a solve for `count` vectors, or of a refactorization for none. */
+static double median_time(const struct problem *problem, int count, const number *b) {
+  const size_t n = (size_t)problem->n;
+  number *given = allocate(n * count, sizeof *b), *x = allocate(n * count, sizeof *b);
+  double samples[MOST_SAMPLES], spent = 0;
+  int taken = 0;
+  while (taken < MOST_SAMPLES && spent < (taken < LEAST_SAMPLES ? TOO_LONG : ENOUGH)) {
+    for (size_t k = 0; k < n * count; ++k) given[k] = x[k] = b[(k + k / n) % n];
+    const double start = now();
+    const double own = count > 0 ? solve(problem, count, given, x) : (factor(problem, false), 0);
+    const double elapsed = now() - start;
+    samples[taken++] = own > 0 ? own : elapsed;
+    spent += elapsed;
+  }
+  free(given);
+  free(x);
+  qsort(samples, (size_t)taken, sizeof *samples, ascending);
+  return samples[(taken - 1) / 2];
+}
+
+int main(int count, char **arguments) {
+  require(count == 5, "usage: PROGRAM MATRIX SOLUTION ORDERING LIMIT");
+  FILE *input = fopen(arguments[1], "rb"), *output = fopen(arguments[2], "wb");
+  require(input && output, "opening the files");
+  const int *header = read_array(input, 3, sizeof(int));
+  struct problem problem = {header[0], header[1], header[2], !strcmp(arguments[3], "dissection")};
+  const size_t n = (size_t)problem.n;
+  problem.starts = read_array(input, n + 1, sizeof(int));
+  problem.columns = read_array(input, (size_t)problem.entries, sizeof(int));
+  problem.values = read_array(input, (size_t)problem.entries, sizeof(number));
+  number *b = read_array(input, n, sizeof *b);
+  number *x = memcpy(allocate(n, sizeof *b), b, n * sizeof *b);
+  const char *kernel = kernel_name(); /* this also loads what the solver loads once a process */
+
+  alarm((unsigned)strtoul(arguments[4], NULL, 10));
+  const double start = now();
+  analyze(&problem);
+  const double analysis = now() - start;
+  factor(&problem, true);
+  solve(&problem, 1, b, x);
+  const double total = now() - start, peak = peak_bytes();
+  alarm(0);
+  require(fwrite(x, sizeof *x, n, output) == n && fclose(output) == 0, "writing the solution");
+
+  const double refactor = median_time(&problem, 0, b), one = median_time(&problem, 1, b);
+  printf("\n{\"kernel\": \"%s\", \"analyze\": %g, \"total\": %g, \"refactor\": %g, \"solve1\": %g, "
+         "\"solve64\": %g, \"memory\": %g}\n",
+         kernel, analysis, total, refactor, one, median_time(&problem, MANY, b), peak);
+  return 0;
+}

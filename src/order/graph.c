@@ -8,6 +8,10 @@
 
 enum { ROWS_PER_CHUNK = 1024, CURSOR_COUNT = 4096 };
 
+static int threads_for(const struct context *context, const struct pattern *pattern) {
+  return context_threads_for(context, pattern->n + pattern->starts[pattern->n]);
+}
+
 /* The first place in a sorted list that holds `index` or more. */
 static int32_t lower_bound(const int32_t *list, int32_t length, int32_t index) {
   int32_t low = 0;
@@ -43,14 +47,13 @@ static int32_t copy_row(const struct pattern *rows, int32_t row, int32_t skipped
 static ilium_status copy_without_diagonal(struct context *context, const struct pattern *rows,
                                           const int32_t *row_of_column, struct pattern *copy) {
   const int32_t n = copy->n = rows->n;
-  const int threads = context_threads_for(context, n + rows->starts[n]);
   copy->starts = NEW(context, int64_t, (int64_t)n + 1);
   if (!copy->starts) return OUT_OF_MEMORY(context);
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(threads_for(context, rows))
   for (int32_t j = 0; j < n; j++)
     copy->starts[j + 1] = copy_row(rows, row_of_column ? row_of_column[j] : j, j, NULL);
   TRY(allocate_lists(context, copy));
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(threads_for(context, rows))
   for (int32_t j = 0; j < n; j++)
     copy_row(rows, row_of_column ? row_of_column[j] : j, j, copy->indices + copy->starts[j]);
   return ILIUM_OK;
@@ -80,7 +83,7 @@ static int32_t count_mirrored(const struct pattern *pattern, int32_t i, int32_t 
 static bool is_symmetric(const struct context *context, const struct pattern *pattern) {
   const int64_t entries = pattern->starts[pattern->n];
   int64_t mirrored = 0;
-#pragma omp parallel num_threads(context_threads_for(context, entries)) reduction(+ : mirrored)
+#pragma omp parallel num_threads(threads_for(context, pattern)) reduction(+ : mirrored)
   {
     int32_t cursors[CURSOR_COUNT] = {0};
     bool refuted = false;
@@ -114,13 +117,12 @@ static int32_t unite_lists(const struct pattern *a, const struct pattern *b, int
 static ilium_status unite(struct context *context, const struct pattern *a, const struct pattern *b,
                           struct pattern *united) {
   const int32_t n = united->n = a->n;
-  const int threads = context_threads_for(context, n + 2 * a->starts[n]);
   united->starts = NEW(context, int64_t, (int64_t)n + 1);
   if (!united->starts) return OUT_OF_MEMORY(context);
-#pragma omp parallel for num_threads(threads) schedule(dynamic, ROWS_PER_CHUNK)
+#pragma omp parallel for num_threads(threads_for(context, a)) schedule(dynamic, ROWS_PER_CHUNK)
   for (int32_t i = 0; i < n; i++) united->starts[i + 1] = unite_lists(a, b, i, NULL);
   TRY(allocate_lists(context, united));
-#pragma omp parallel for num_threads(threads) schedule(dynamic, ROWS_PER_CHUNK)
+#pragma omp parallel for num_threads(threads_for(context, a)) schedule(dynamic, ROWS_PER_CHUNK)
   for (int32_t i = 0; i < n; i++) unite_lists(a, b, i, united->indices + united->starts[i]);
   return ILIUM_OK;
 }

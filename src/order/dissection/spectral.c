@@ -110,13 +110,13 @@ static bool improve(struct workspace *workspace, const struct graph *graph, int 
 /* Each level is a fixed fraction smaller than the last, which bounds the recursion. */
 static bool find_fiedler(struct workspace *workspace, const struct graph *graph, int pieces,
                          uint64_t seed, double *x) {
-  struct graph coarse = *graph;
+  struct graph coarse;
   int32_t *clusters = NULL;
   pieces = MIN(pieces, 1 + graph->n / PIECE_SIZE);
   if (graph->n > COARSEST_SIZE &&
       !coarsen(workspace, graph, pieces, CLUSTER_SIZE, 0, &coarse, &clusters))
     return false;
-  if (coarse.n > STALLED_COARSENING * graph->n) {
+  if (!clusters || coarse.n > STALLED_COARSENING * graph->n) {
     for (int32_t v = 0; v < graph->n; v++) x[v] = random_below(&seed, INT32_MAX);
     return improve(workspace, graph, FIRST_SPECTRAL_STEPS, x);
   }

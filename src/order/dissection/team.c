@@ -58,8 +58,11 @@ bool team_run(struct workspace *workspace, int count, team_job *job, void *argum
   if (count == 1) {
     run_job(workspace, job, argument, 0);
   } else {
-#pragma omp taskloop grainsize(1)
-    for (int index = 0; index < count; index++) run_job(team_workspace(team), job, argument, index);
+#pragma omp taskgroup
+    for (int index = 0; index < count; index++) {
+#pragma omp task
+      run_job(team_workspace(team), job, argument, index);
+    }
   }
   return !has_failed(workspace);
 }

@@ -64,12 +64,15 @@ static inline int pieces_for(const struct dissection *dissection, int32_t n) {
   return (int)MAX(1, MIN(MIN(share, MAX_PIECES), n / PIECE_SIZE));
 }
 
-/* For a loop over the input's lists of vertices[k .. count), which may lie anywhere in memory. */
-static inline void prefetch_lists(const struct pattern *input, const int32_t *vertices, int32_t k,
-                                  int32_t count) {
+/* For a loop over the input's lists of vertices[k .. count), which may lie anywhere in memory.
+ * Unless it is inlined early, GCC finds that it has no effect and drops the call. */
+__attribute__((always_inline)) static inline void
+prefetch_lists(const struct pattern *input, const int32_t *vertices, int32_t k, int32_t count) {
   if (k + 2 * PREFETCH_DISTANCE >= count) return;
   __builtin_prefetch(&input->starts[vertices[k + 2 * PREFETCH_DISTANCE]]);
-  __builtin_prefetch(&input->indices[input->starts[vertices[k + PREFETCH_DISTANCE]]]);
+  const int64_t *range = &input->starts[vertices[k + PREFETCH_DISTANCE]];
+  __builtin_prefetch(&input->indices[range[0]]);
+  __builtin_prefetch(&input->indices[range[1]]);
 }
 
 /* components.c. Labels the vertices breadth first, which keeps neighbours close in memory however

@@ -2,6 +2,7 @@
 # library whose internals the command and the tests can reach.
 add_library(ilium_headers INTERFACE)
 target_include_directories(ilium_headers INTERFACE ${PROJECT_SOURCE_DIR}/include .)
+target_compile_definitions(ilium_headers INTERFACE ILIUM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ilium_headers INTERFACE ilium_dependencies)
 
 add_library(ilium_core STATIC)

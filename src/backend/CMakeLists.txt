@@ -1,2 +1,3 @@
+ilium_sources(device.c resident_matrix.c resident_plan.c)
 add_subdirectory(cpu)
 add_subdirectory(gpu)

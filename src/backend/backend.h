@@ -51,6 +51,7 @@ struct backend {
 
   /* Memory, aligned to 64 bytes. Either end of a copy may be on the host. */
   int64_t (*available_bytes)(struct executor *executor);
+  int64_t (*peak_bytes)(struct executor *executor); /* NULL where the context counts them */
   ilium_status (*allocate)(struct executor *executor, int64_t bytes, void **block);
   void (*release)(struct executor *executor, void *block);
   ilium_status (*copy)(struct executor *executor, const struct transfer *transfer);

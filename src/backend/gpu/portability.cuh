@@ -41,6 +41,10 @@ __device__ __forceinline__ int load_acquire(const int *counter) {
   return value;
 }
 
+__device__ __forceinline__ int load_relaxed(const int *counter) {
+  return *static_cast<const volatile int *>(counter);
+}
+
 // Adds to a counter, after all earlier writes that this thread has made or has seen by a barrier.
 __device__ __forceinline__ void add_release(int *counter, int amount) {
   asm volatile("red.release.gpu.global.add.s32 [%0], %1;" ::"l"(counter), "r"(amount) : "memory");

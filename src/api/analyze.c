@@ -1,0 +1,234 @@
+/* Drives the stages from the caller's view to a plan on a device. */
+#include "api/solver.h"
+#include "api/view.h"
+#include "support/memory.h"
+
+#include <string.h>
+
+/* Charges the time since *start to a step, restarts the clock, and lets the caller cancel. */
+static ilium_status end_step(ilium_solver *solver, enum step step, double *start) {
+  static const double DONE_AFTER[ANALYSIS_STEPS] = {0.05, 0.15, 0.7, 0.85, 0.95, 1};
+  const double now = seconds_now() - solver->startup_seconds;
+  if (!solver->analysis.done) solver->analysis.step_seconds[step] += now - *start;
+  *start = now;
+  return solver->analysis.done ? context_progress(&solver->context, "factor", 0)
+                               : context_progress(&solver->context, "analyze", DONE_AFTER[step]);
+}
+
+static double start_steps(const ilium_solver *solver) {
+  return seconds_now() - solver->startup_seconds;
+}
+
+void drop_plan(ilium_solver *solver) {
+  solver->factorization.complete = solver->factorization.usable = false;
+  solver->analysis.uploaded = false;
+  resident_plan_free(&solver->analysis.resident_plan);
+  plan_free(&solver->analysis.plan);
+}
+
+void drop_tree(ilium_solver *solver) {
+  drop_plan(solver);
+  tree_free(&solver->analysis.tree);
+  solver->analysis.delayed = 0;
+}
+
+void drop_analysis(ilium_solver *solver) {
+  struct analysis *analysis = &solver->analysis;
+  drop_tree(solver);
+  solve_vectors_free(&analysis->vectors);
+  resident_matrix_free(&analysis->resident_matrix);
+  preparation_free(&analysis->preparation);
+  matrix_free(&analysis->matrix);
+  memory_free(analysis->given_order);
+  *analysis = (struct analysis){0};
+  solver->factorization = (struct factorization){0};
+  solver->solved = false;
+}
+
+static ilium_status choose_method(ilium_solver *solver, struct value_facts facts,
+                                  enum method *method) {
+  const int choice = solver->analysis.method_choice;
+  const bool is_complex = scalar_is_complex(solver->analysis.matrix.scalar);
+  const bool may_be_definite = facts.hermitian && facts.positive_diagonal;
+  if (choice == CHOOSE_CHOLESKY && !may_be_definite)
+    return FAIL(&solver->context, ILIUM_INVALID,
+                "the method cholesky needs a positive definite matrix, and this one %s; use the "
+                "method auto",
+                facts.hermitian ? "has a diagonal entry that is not positive"
+                : is_complex    ? "is not Hermitian"
+                                : "is not symmetric");
+  if (choice == CHOOSE_LDLT && !facts.symmetric && !facts.hermitian)
+    return FAIL(&solver->context, ILIUM_INVALID,
+                "the method ldlt needs a symmetric or Hermitian matrix, and this one is neither; "
+                "use the method auto");
+  if (choice == CHOOSE_LU || !(facts.symmetric || facts.hermitian))
+    *method = METHOD_LU;
+  else if (choice != CHOOSE_LDLT && may_be_definite)
+    *method = METHOD_CHOLESKY;
+  else
+    *method = is_complex && facts.hermitian ? METHOD_LDLH : METHOD_LDLT;
+  return ILIUM_OK;
+}
+
+static bool same_array(const void *a, const void *b, int32_t n, size_t size) {
+  return a && b ? memcmp(a, b, (size_t)n * size) == 0 : a == b;
+}
+
+ilium_status adopt_values(ilium_solver *solver, const void *values, bool may_be_definite,
+                          bool *changed) {
+  struct context *context = &solver->context;
+  struct analysis *analysis = &solver->analysis;
+  const struct matrix *matrix = &analysis->matrix;
+  const int32_t n = matrix->rows.n;
+  struct value_facts facts =
+      FOR_SCALAR(matrix->scalar, matrix_inspect)(context, &matrix->rows, values);
+  if (!facts.finite || matrix->symmetry != ILIUM_GENERAL)
+    TRY(FOR_SCALAR(matrix->scalar, matrix_check_values)(context, matrix, values));
+  facts.positive_diagonal &= may_be_definite;
+  enum method method = METHOD_LU;
+  TRY(choose_method(solver, facts, &method));
+  struct preparation fresh = {0}, *old = &analysis->preparation;
+  TRY(prepare_matrix(context, matrix, values, method, &fresh));
+
+  /* An amended tree may have parted rows from their columns, or pairs, as its own method liked. */
+  const bool same_tree = same_array(fresh.row_of_column, old->row_of_column, n, sizeof(int32_t)) &&
+                         same_array(fresh.partner, old->partner, n, sizeof(int32_t)) &&
+                         (method == analysis->method || !analysis->amended);
+  *changed = !same_tree || method != analysis->method ||
+             !same_array(fresh.row_scale, old->row_scale, n, sizeof(double)) ||
+             !same_array(fresh.column_scale, old->column_scale, n, sizeof(double));
+  if (!same_tree) drop_tree(solver);
+  if (method != analysis->method) drop_plan(solver);
+  if (*changed) solver->factorization.complete = false;
+  preparation_free(old);
+  *old = fresh;
+  analysis->scaled = false;
+  analysis->method = method;
+  analysis->knows_values = true;
+  return ILIUM_OK;
+}
+
+static ilium_status order_and_build(ilium_solver *solver, struct pattern *graph, int32_t *order,
+                                    double *start) {
+  struct context *context = &solver->context;
+  struct analysis *analysis = &solver->analysis;
+  if (!order) return OUT_OF_MEMORY(context);
+  TRY(graph_of_matrix(context, &analysis->matrix.rows, analysis->preparation.row_of_column, graph));
+  analysis->request.partner = analysis->preparation.partner;
+  if (!analysis->given_order)
+    TRY(order_graph(context, graph, &analysis->request, order, &analysis->ordering));
+  TRY(end_step(solver, ORDER, start));
+  TRY(tree_build(context, graph, analysis->given_order ? analysis->given_order : order,
+                 &analysis->preparation, &analysis->machine.amalgamation, &analysis->tree));
+  analysis->amended = false;
+  return end_step(solver, SYMBOLIC, start);
+}
+
+ilium_status build_tree(ilium_solver *solver) {
+  double start = start_steps(solver);
+  struct pattern graph = {0};
+  int32_t *order = NEW(&solver->context, int32_t, solver->analysis.matrix.rows.n);
+  const ilium_status status = order_and_build(solver, &graph, order, &start);
+  memory_free(order);
+  pattern_free(&graph);
+  if (status != ILIUM_OK) drop_tree(solver);
+  return status;
+}
+
+static ilium_status plan_and_upload(ilium_solver *solver, double *start) {
+  struct analysis *analysis = &solver->analysis;
+  const ilium_scalar scalar = analysis->matrix.scalar;
+  TRY(plan_build(&solver->context, &analysis->tree, analysis->method, scalar, &analysis->machine,
+                 &analysis->plan));
+  TRY(end_step(solver, PLAN, start));
+  analysis->scaled = false;
+  return resident_plan_load(analysis->device, &analysis->machine, scalar, &analysis->tree,
+                            &analysis->plan, &analysis->resident_plan);
+}
+
+ilium_status complete_analysis(ilium_solver *solver) {
+  struct analysis *analysis = &solver->analysis;
+  if (!analysis->tree.parent) TRY(build_tree(solver));
+  double start = start_steps(solver);
+  if (!analysis->uploaded) {
+    drop_plan(solver);
+    TRY(plan_and_upload(solver, &start));
+    analysis->uploaded = true;
+  }
+  if (!analysis->scaled)
+    TRY(resident_plan_scale(analysis->device, &analysis->preparation, &analysis->resident_plan));
+  analysis->scaled = true;
+  return end_step(solver, UPLOAD, &start);
+}
+
+/* Without values, a declared triangle is taken for an indefinite matrix. */
+static ilium_status guess_method(ilium_solver *solver) {
+  struct analysis *analysis = &solver->analysis;
+  const ilium_symmetry symmetry = analysis->matrix.symmetry;
+  const bool named = analysis->method_choice != CHOOSE_AUTO;
+  const struct value_facts facts = {.symmetric = named || symmetry == ILIUM_SYMMETRIC,
+                                    .hermitian = symmetry == ILIUM_HERMITIAN ||
+                                                 analysis->method_choice == CHOOSE_CHOLESKY,
+                                    .positive_diagonal = named};
+  return choose_method(solver, facts, &analysis->method);
+}
+
+static ilium_status copy_given_order(ilium_solver *solver) {
+  struct analysis *analysis = &solver->analysis;
+  const int32_t n = analysis->matrix.rows.n;
+  if (!solver->given_order) return ILIUM_OK;
+  if (solver->given_order_size != n)
+    return FAIL(
+        &solver->context, ILIUM_INVALID,
+        "the permutation has %lld entries, and the matrix has order %d; set another, or NULL",
+        (long long)solver->given_order_size, n);
+  analysis->given_order = NEW(&solver->context, int32_t, n);
+  if (!analysis->given_order) return OUT_OF_MEMORY(&solver->context);
+  memcpy(analysis->given_order, solver->given_order, sizeof(int32_t) * (size_t)n);
+  return ILIUM_OK;
+}
+
+static ilium_status import_and_prepare(ilium_solver *solver, const ilium_matrix *view,
+                                       struct host_view *host) {
+  double start = start_steps(solver);
+  bool changed = false;
+  TRY(import_view(solver, view, host));
+  TRY(copy_given_order(solver));
+  TRY(place_by_size(solver, view));
+  TRY(end_step(solver, IMPORT, &start));
+  TRY(host->values ? adopt_values(solver, host->values, true, &changed) : guess_method(solver));
+  return end_step(solver, PREPARE, &start);
+}
+
+static ilium_status analyze(ilium_solver *solver, const ilium_matrix *view) {
+  struct analysis *analysis = &solver->analysis;
+  struct host_view host = {0};
+  const ilium_status status = import_and_prepare(solver, view, &host);
+  host_view_free(&host);
+  TRY(status);
+  TRY(build_tree(solver));
+  TRY(place_by_work(solver));
+  TRY(complete_analysis(solver));
+  double start = start_steps(solver);
+  TRY(resident_matrix_load(analysis->device, &analysis->matrix, &analysis->resident_matrix));
+  return end_step(solver, UPLOAD, &start);
+}
+
+ilium_status solver_analyze(ilium_solver *solver, const ilium_matrix *view) {
+  if (!view) return FAIL(&solver->context, ILIUM_INVALID, "the matrix is NULL");
+  const double start = start_steps(solver);
+  const struct options *options = &solver->options;
+  drop_analysis(solver);
+  solver->analysis.device_choice = options->device;
+  solver->analysis.method_choice = options->method;
+  solver->analysis.request.ordering = (enum ordering)options->ordering;
+  solver->analysis.request.bisection = (enum bisection)options->bisection;
+  const ilium_status status = analyze(solver, view);
+  if (status != ILIUM_OK) {
+    drop_analysis(solver);
+    return status;
+  }
+  solver->analysis.done = true;
+  solver->analysis.seconds = start_steps(solver) - start;
+  return ILIUM_OK;
+}

@@ -1,0 +1,223 @@
+/* Factors until the factors can be trusted, and gives the verdict. A matrix whose pivots hold goes
+ * once round the loop in `settle`, and pays for none of the tiers. */
+#include "api/solver.h"
+#include "support/memory.h"
+
+#include <math.h>
+
+enum { MOST_DELAYS = 3 };
+
+/* The preparation is out of date when the largest scaled entry is this many times off 1. */
+static const double SCALE_DRIFT = 1e3;
+
+static ilium_status replay_with_trace(ilium_solver *solver, struct portion_time *times,
+                                      struct holding *blocks) {
+  struct analysis *analysis = &solver->analysis;
+  struct plan_tables *tables = &analysis->resident_plan.tables;
+  const int64_t bytes = tables->portion_count * (int64_t)sizeof *times;
+  if (solver->options.trace[0]) {
+    if (!times) return OUT_OF_MEMORY(&solver->context);
+    TRY(holding_allocate(blocks, analysis->device, bytes, &tables->times));
+  }
+  tables->rules = pivot_rules_for(tables->scalar);
+  TRY(resident_plan_replay(analysis->device, &analysis->matrix, &analysis->resident_matrix,
+                           &analysis->plan, &analysis->resident_plan,
+                           &solver->factorization.report));
+  if (!times) return ILIUM_OK;
+  TRY(device_copy(analysis->device, times, tables->times, bytes));
+  return write_trace(&solver->context, solver->options.trace, &analysis->plan,
+                     analysis->machine.capacity.slots, times);
+}
+
+static ilium_status replay(ilium_solver *solver) {
+  struct factorization *factorization = &solver->factorization;
+  struct plan_tables *tables = &solver->analysis.resident_plan.tables;
+  factorization->has_rcond = factorization->has_summary = false;
+  struct holding blocks = {0};
+  struct portion_time *times =
+      solver->options.trace[0] ? NEW(&solver->context, struct portion_time, tables->portion_count)
+                               : NULL;
+  const ilium_status status = replay_with_trace(solver, times, &blocks);
+  tables->times = NULL;
+  holding_release(&blocks);
+  memory_free(times);
+  factorization->complete = status == ILIUM_OK && !factorization->report.indefinite;
+  return status;
+}
+
+static ilium_status refuse_indefinite(ilium_solver *solver) {
+  const struct analysis *analysis = &solver->analysis;
+  struct pivots pivots = {0};
+  ilium_status status = pivots_fetch(analysis->device, &analysis->resident_plan.tables, &pivots);
+  if (status == ILIUM_OK) {
+    int32_t position = 0;
+    while (position + 1 < pivots.n && !pivots.failed[position]) ++position;
+    status =
+        FAIL(&solver->context, ILIUM_INVALID,
+             "the method cholesky needs a positive definite matrix, and the pivot of column %d "
+             "is not positive; use the method auto",
+             analysis->tree.columns[position] + solver->context.base);
+  }
+  pivots_free(&pivots);
+  return status;
+}
+
+static ilium_status leave_cholesky(ilium_solver *solver) {
+  bool changed = false;
+  if (solver->analysis.method_choice == CHOOSE_CHOLESKY) return refuse_indefinite(solver);
+  return refresh_preparation(solver, false, &changed);
+}
+
+/* Once a matrix has been found indefinite, its successors are not tried with Cholesky again. */
+static ilium_status refresh(ilium_solver *solver) {
+  const struct analysis *analysis = &solver->analysis;
+  bool changed = false;
+  return refresh_preparation(
+      solver, !analysis->knows_values || !method_has_blocks(analysis->method), &changed);
+}
+
+static bool preparation_is_suspect(const ilium_solver *solver) {
+  const struct factor_report *report = &solver->factorization.report;
+  const bool in_scale =
+      report->largest_entry < SCALE_DRIFT && report->largest_entry > 1 / SCALE_DRIFT;
+  return !solver->factorization.fresh && solver->analysis.tree.n > 0 &&
+         (!in_scale || report->indefinite || report->perturbed > 0 || !factors_are_stable(solver) ||
+          is_singular(solver) || verdict_is_in_doubt(solver));
+}
+
+static bool can_search(const ilium_solver *solver, enum search last) {
+  return solver->analysis.method != METHOD_CHOLESKY && solver->factorization.searches <= (int)last;
+}
+
+/* Takes the next step that the factors call for, if there is one. */
+static ilium_status improve(ilium_solver *solver, bool *settled) {
+  const struct factorization *factorization = &solver->factorization;
+  const struct factor_report *report = &factorization->report;
+  const bool wants_rcond = solver->options.rcond == RCOND_ALWAYS;
+  if (report->indefinite && solver->analysis.method_choice == CHOOSE_AUTO)
+    return leave_cholesky(solver);
+  if (preparation_is_suspect(solver)) return refresh(solver);
+  if (report->indefinite) return leave_cholesky(solver);
+  if (!factors_are_stable(solver)) {
+    const bool pivots_failed = !(report->largest_multiplier <
+                                 solver->analysis.resident_plan.tables.rules.multiplier_limit);
+    if (pivots_failed && factorization->delays < MOST_DELAYS && factorization->searches == 0)
+      return delay_failed_pivots(solver);
+    if (can_search(solver, SEARCH_REORDERED))
+      return search_for_pivots(solver, pivots_failed ? factorization->searches
+                                                     : MAX(factorization->searches, SEARCH_ROOK));
+  }
+  if (solver->options.singular == SINGULAR_REPORT || wants_rcond)
+    TRY(estimate_condition(solver, wants_rcond));
+  if (preparation_is_suspect(solver)) return refresh(solver);
+  if (verdict_is_in_doubt(solver) && can_search(solver, SEARCH_ROOK))
+    return search_for_pivots(solver, SEARCH_ROOK);
+  *settled = true;
+  return ILIUM_OK;
+}
+
+/* An unsymmetric matrix has no inertia to report, so its structure alone can end the work. */
+static bool needs_no_factors(const ilium_solver *solver) {
+  return solver->options.singular == SINGULAR_REPORT && solver->analysis.method == METHOD_LU &&
+         solver->factorization.fresh && solver->analysis.preparation.deficiency > 0;
+}
+
+static ilium_status give_verdict(ilium_solver *solver) {
+  struct context *context = &solver->context;
+  const struct preparation *preparation = &solver->analysis.preparation;
+  static const char REMEDY[] =
+      "look for a missing equation or boundary condition, or set the option singular to solve";
+  if (solver->options.singular == SINGULAR_SOLVE || !is_singular(solver)) {
+    solver->factorization.usable = true;
+    return ILIUM_OK;
+  }
+  if (preparation->deficiency > 0)
+    return FAIL(context, ILIUM_SINGULAR,
+                "the matrix is structurally singular: its nonzero entries give it rank %d of %d at "
+                "most, and no row is left for column %d; %s",
+                solver->analysis.matrix.rows.n - preparation->deficiency,
+                solver->analysis.matrix.rows.n, preparation->unmatched_column + context->base,
+                REMEDY);
+  TRY(summarize_pivots(solver));
+  return FAIL(context, ILIUM_SINGULAR,
+              "the matrix is singular to working precision (rcond %.1e after scaling): column %d "
+              "depends on others; %s",
+              solver->factorization.rcond, solver->factorization.weakest_column + context->base,
+              REMEDY);
+}
+
+static ilium_status settle(ilium_solver *solver) {
+  solver->factorization.usable = false;
+  for (bool settled = false; !settled && !needs_no_factors(solver);) {
+    TRY(complete_analysis(solver));
+    if (!solver->factorization.complete) TRY(replay(solver));
+    TRY(improve(solver, &settled));
+  }
+  return give_verdict(solver);
+}
+
+ilium_status factor_more_strictly(ilium_solver *solver, bool *retried) {
+  const struct factorization *factorization = &solver->factorization;
+  *retried = true;
+  if (!factorization->fresh)
+    TRY(refresh(solver));
+  else if (can_search(solver, SEARCH_REORDERED))
+    TRY(search_for_pivots(solver, factorization->searches));
+  else
+    *retried = false;
+  if (*retried) return settle(solver);
+  if (solver->options.singular == SINGULAR_SOLVE) return ILIUM_OK;
+  TRY(estimate_condition(solver, true));
+  solver->factorization.has_summary = solver->factorization.usable = false;
+  return give_verdict(solver);
+}
+
+/* A declared triangle makes the matrix symmetric whatever its values. Only a real diagonal makes it
+ * Hermitian. */
+bool symmetry_needs_checking(const struct analysis *analysis) {
+  const ilium_symmetry declared = analysis->matrix.symmetry;
+  const bool is_complex = scalar_is_complex(analysis->matrix.scalar);
+  if (is_complex && (declared == ILIUM_HERMITIAN || method_conjugates(analysis->method)))
+    return true;
+  return analysis->method != METHOD_LU && declared != ILIUM_SYMMETRIC &&
+         declared != ILIUM_HERMITIAN;
+}
+
+static ilium_status keeps_symmetry(ilium_solver *solver, bool *kept) {
+  const struct analysis *analysis = &solver->analysis;
+  struct value_facts facts = {.symmetric = true, .hermitian = true};
+  if (symmetry_needs_checking(analysis))
+    TRY(ON(analysis->device, inspect, &analysis->resident_matrix.rows, &facts));
+  const bool declared_hermitian = analysis->matrix.symmetry == ILIUM_HERMITIAN;
+  *kept = analysis->method == METHOD_LDLT
+              ? facts.symmetric && (facts.hermitian || !declared_hermitian)
+              : facts.hermitian;
+  return ILIUM_OK;
+}
+
+static ilium_status factor(ilium_solver *solver, const void *values, ilium_memory memory) {
+  struct analysis *analysis = &solver->analysis;
+  const struct device *carrier = NULL;
+  bool fits = false;
+  TRY(find_carrier(solver, memory, &carrier));
+  solver->factorization = (struct factorization){0};
+  solver->solved = false;
+  TRY(resident_matrix_set(analysis->device, carrier, &analysis->matrix, values,
+                          &analysis->resident_matrix));
+  if (analysis->knows_values && analysis->preparation.deficiency == 0)
+    TRY(keeps_symmetry(solver, &fits));
+  if (!fits) TRY(refresh(solver));
+  return settle(solver);
+}
+
+ilium_status solver_factor(ilium_solver *solver, const void *values, ilium_memory memory) {
+  struct context *context = &solver->context;
+  if (!solver->analysis.done)
+    return FAIL(context, ILIUM_INVALID, "there is no analysis to factor; call ilium_analyze first");
+  if (!values && solver->analysis.matrix.given_count > 0)
+    return FAIL(context, ILIUM_INVALID, "the values are NULL");
+  const double start = seconds_now() - solver->startup_seconds;
+  const ilium_status status = factor(solver, values, memory);
+  solver->factorization.seconds = seconds_now() - solver->startup_seconds - start;
+  return status;
+}

@@ -1,0 +1,147 @@
+/* The public functions. Each takes the solver's lock, and hands on to the step that does the work.
+ */
+#include "api/guest.h"
+#include "api/solver.h"
+#include "support/memory.h"
+
+#include <stdlib.h>
+
+static void enter(ilium_solver *solver, struct visit *visit) {
+  pthread_mutex_lock(&solver->lock);
+  solver->context.threads = visit_begin(visit, solver->options.threads);
+}
+
+/* Also clears what a step that was recovered from has left in the message. */
+static ilium_status leave(ilium_solver *solver, const struct visit *visit, ilium_status status) {
+  if (status == ILIUM_OK && solver->context.message[0]) solver->context.message[0] = '\0';
+  visit_end(visit);
+  pthread_mutex_unlock(&solver->lock);
+  return status;
+}
+
+/* The body of a public function. */
+#define CALL(solver, work)                                                                         \
+  if (!(solver)) return ILIUM_INVALID;                                                             \
+  struct visit visit;                                                                              \
+  enter(solver, &visit);                                                                           \
+  return leave(solver, &visit, work)
+
+ilium_status ilium_create(ilium_solver **solver) {
+  if (!solver) return ILIUM_INVALID;
+  *solver = calloc(1, sizeof **solver);
+  if (!*solver) return ILIUM_RESOURCES;
+  pthread_mutex_init(&(*solver)->lock, NULL);
+  return ILIUM_OK;
+}
+
+void ilium_destroy(ilium_solver *solver) {
+  if (!solver) return;
+  drop_analysis(solver);
+  device_close(&solver->gpu);
+  device_close(&solver->cpu);
+  memory_free(solver->given_order);
+  pthread_mutex_destroy(&solver->lock);
+  free(solver);
+}
+
+static ilium_status solve_system(ilium_solver *solver, const ilium_matrix *matrix, const void *b,
+                                 void *x) {
+  TRY(solver_analyze(solver, matrix));
+  TRY(solver_factor(solver, matrix->values, matrix->value_memory));
+  const struct solve_request request = {ILIUM_PLAIN,         1, b, matrix->n, x, matrix->n,
+                                        matrix->value_memory};
+  return solver_solve(solver, &request);
+}
+
+ilium_status ilium_solve_system(ilium_solver *solver, const ilium_matrix *matrix, const void *b,
+                                void *x) {
+  ilium_solver *own = NULL;
+  if (!solver) {
+    TRY(ilium_create(&own));
+    solver = own;
+  }
+  struct visit visit;
+  enter(solver, &visit);
+  const ilium_status status = leave(solver, &visit, solve_system(solver, matrix, b, x));
+  ilium_destroy(own);
+  return status;
+}
+
+ilium_status ilium_analyze(ilium_solver *solver, const ilium_matrix *matrix) {
+  CALL(solver, solver_analyze(solver, matrix));
+}
+
+ilium_status ilium_factor(ilium_solver *solver, const void *values, ilium_memory memory) {
+  CALL(solver, solver_factor(solver, values, memory));
+}
+
+ilium_status ilium_solve(ilium_solver *solver, ilium_operation operation, int64_t count,
+                         const void *b, int64_t b_stride, void *x, int64_t x_stride,
+                         ilium_memory memory) {
+  const struct solve_request request = {operation, count, b, b_stride, x, x_stride, memory};
+  CALL(solver, solver_solve(solver, &request));
+}
+
+ilium_status ilium_set(ilium_solver *solver, const char *name, const char *value) {
+  CALL(solver, options_set(&solver->context, &solver->options, name, value));
+}
+
+ilium_status ilium_get(ilium_solver *solver, const char *name, double *value) {
+  CALL(solver, solver_statistic(solver, name, value, NULL));
+}
+
+ilium_status ilium_get_text(ilium_solver *solver, const char *name, const char **value) {
+  CALL(solver, solver_statistic(solver, name, NULL, value));
+}
+
+ilium_status ilium_set_permutation(ilium_solver *solver, int64_t n, const int64_t *order) {
+  CALL(solver, solver_set_permutation(solver, n, order));
+}
+
+ilium_status ilium_get_permutation(ilium_solver *solver, int64_t *order) {
+  CALL(solver, solver_get_permutation(solver, order));
+}
+
+static ilium_status set_stream(ilium_solver *solver, void *stream) {
+  solver->stream = stream;
+  if (solver->gpu.backend) ON(&solver->gpu, set_stream, stream);
+  return ILIUM_OK;
+}
+
+ilium_status ilium_set_stream(ilium_solver *solver, void *stream) {
+  CALL(solver, set_stream(solver, stream));
+}
+
+static ilium_status set_progress(struct context *context, ilium_progress progress, void *user) {
+  context->progress = progress;
+  context->progress_user = user;
+  return ILIUM_OK;
+}
+
+ilium_status ilium_set_progress(ilium_solver *solver, ilium_progress progress, void *user) {
+  CALL(solver, set_progress(&solver->context, progress, user));
+}
+
+const char *ilium_message(const ilium_solver *solver) {
+  return solver ? solver->context.message : "the solver is NULL";
+}
+
+const char *ilium_status_name(ilium_status status) {
+  switch (status) {
+  case ILIUM_OK:
+    return "ok";
+  case ILIUM_INVALID:
+    return "invalid";
+  case ILIUM_SINGULAR:
+    return "singular";
+  case ILIUM_INACCURATE:
+    return "inaccurate";
+  case ILIUM_RESOURCES:
+    return "resources";
+  case ILIUM_CANCELLED:
+    return "cancelled";
+  }
+  return "unknown";
+}
+
+const char *ilium_version(void) { return ILIUM_VERSION; }

@@ -1,0 +1,31 @@
+/* The options, and the one table that names, checks and explains them. */
+#ifndef ILIUM_API_OPTIONS_H
+#define ILIUM_API_OPTIONS_H
+
+#include "support/context.h"
+
+#include <limits.h>
+
+/* A choice is kept as its place in the table's list, which these follow. */
+enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU };
+enum method_choice { CHOOSE_AUTO, CHOOSE_LU, CHOOSE_CHOLESKY, CHOOSE_LDLT };
+enum singular_choice { SINGULAR_REPORT, SINGULAR_SOLVE };
+enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
+
+/* Zeroed, these are the defaults. A number is 0 for "auto". */
+struct options {
+  int device, method, layout, ordering, bisection, schedule, singular, rcond;
+  int threads;
+  double tolerance;
+  char trace[PATH_MAX];
+};
+
+ilium_status options_set(struct context *context, struct options *options, const char *name,
+                         const char *value);
+
+/* The row of a table with this name, in any letter case and with '-' and '_' alike. Otherwise
+ * ILIUM_INVALID, with the nearest name. */
+ilium_status find_name(struct context *context, const ilium_description *(*describe)(int),
+                       const char *what, const char *name, int *index);
+
+#endif

@@ -1,0 +1,178 @@
+/* The handle, which owns each stage's result, and the steps that drive the stages.
+ *
+ * A step that replaces a result first frees everything built on it, and leaves it zeroed if it
+ * fails. So after any failure the handle holds a valid prefix of the pipeline, and the next call
+ * builds the rest. */
+#ifndef ILIUM_API_SOLVER_H
+#define ILIUM_API_SOLVER_H
+
+#include "api/options.h"
+#include "backend/resident.h"
+#include "order/order.h"
+#include "solve/pivots.h"
+#include "solve/refine.h"
+
+#include <pthread.h>
+
+enum step { IMPORT, PREPARE, ORDER, SYMBOLIC, PLAN, UPLOAD, ANALYSIS_STEPS };
+
+/* All that follows from one call of ilium_analyze. */
+struct analysis {
+  bool done;
+  int device_choice, method_choice; /* the options, as they were then */
+  struct order_request request;
+  int32_t *given_order;
+  struct matrix matrix;
+
+  bool knows_values; /* if not, the method is a guess and the preparation is empty */
+  enum method method;
+  struct preparation preparation;
+  enum ordering ordering; /* the one taken, or ORDERING_AUTO for the given order */
+  struct tree tree;
+  bool amended;
+  int64_t delayed; /* pivots that the tree's amendments have moved */
+
+  const struct device *device;
+  struct machine machine;
+  struct plan plan;
+  struct resident_matrix resident_matrix;
+  struct resident_plan resident_plan;
+  bool uploaded, scaled; /* the resident plan has its tables, and the preparation's scales */
+  struct solve_vectors vectors;
+
+  double seconds, step_seconds[ANALYSIS_STEPS];
+};
+
+/* All that follows from one call of ilium_factor. */
+struct factorization {
+  bool complete; /* the factors are those of the resident values */
+  bool usable;   /* and the verdict allows solves */
+  struct factor_report report;
+
+  bool fresh;   /* the preparation is known to be that of these values */
+  int delays;   /* rounds of delaying failed pivots so far */
+  int searches; /* the searches for pivots that are no longer worth trying */
+  bool has_rcond, has_summary;
+  double rcond;
+  struct pivot_summary summary;
+  int32_t weakest_column;
+  double seconds;
+};
+
+struct ilium_solver {
+  pthread_mutex_t lock;
+  struct context context;
+  struct options options;
+  int32_t *given_order;
+  int64_t given_order_size;
+  void *stream;
+
+  struct device cpu, gpu; /* opened when first needed */
+  double startup_seconds;
+
+  struct analysis analysis;
+  struct factorization factorization;
+  bool solved;
+  struct solve_outcome outcome;
+  double solve_seconds;
+};
+
+/* placement.c */
+
+ilium_status open_gpu(ilium_solver *solver);
+
+/* The device that can copy to and from the caller's memory and the analysis's device. */
+ilium_status find_carrier(ilium_solver *solver, ilium_memory memory, const struct device **carrier);
+
+/* Sets the analysis's device and machine: at first from the view, and again once there is a tree.
+ */
+ilium_status place_by_size(ilium_solver *solver, const ilium_matrix *view);
+ilium_status place_by_work(ilium_solver *solver);
+
+/* Real operations that the tree needs, without padding. */
+double needed_operations(const struct analysis *analysis);
+
+/* analyze.c */
+
+ilium_status solver_analyze(ilium_solver *solver, const ilium_matrix *view);
+
+/* Chooses the method and prepares the matrix for these values, which are on the host, and drops
+ * whatever no longer fits. *changed says whether anything did. */
+ilium_status adopt_values(ilium_solver *solver, const void *values, bool may_be_definite,
+                          bool *changed);
+
+ilium_status build_tree(ilium_solver *solver);
+
+/* Builds whichever of the tree, the plan and the device's tables are missing. */
+ilium_status complete_analysis(ilium_solver *solver);
+
+void drop_plan(ilium_solver *solver);
+void drop_tree(ilium_solver *solver);
+void drop_analysis(ilium_solver *solver);
+
+/* repair.c: the tiers that answer a failed pivot. Each leaves the analysis to be completed. */
+
+/* The resident values where the host can read them. The caller frees *owned. */
+ilium_status fetch_values(ilium_solver *solver, const void **values, void **owned);
+
+ilium_status refresh_preparation(ilium_solver *solver, bool may_be_definite, bool *changed);
+ilium_status delay_failed_pivots(ilium_solver *solver);
+
+enum search { SEARCH_PARTIAL, SEARCH_ROOK, SEARCH_REORDERED, SEARCH_COUNT };
+ilium_status search_for_pivots(ilium_solver *solver, enum search search);
+
+/* factor.c */
+
+ilium_status solver_factor(ilium_solver *solver, const void *values, ilium_memory memory);
+
+/* Whether each set of values is inspected for the symmetry that the method or the view relies on.
+ */
+bool symmetry_needs_checking(const struct analysis *analysis);
+
+/* Factors the same values by the next stricter tier. *retried is false when none is left. */
+ilium_status factor_more_strictly(ilium_solver *solver, bool *retried);
+
+/* diagnosis.c: for a complete factorization. */
+
+struct pivot_rules pivot_rules_for(ilium_scalar scalar);
+double pivot_growth(const struct factor_report *report);
+bool factors_are_stable(const ilium_solver *solver);
+
+/* Whether rounding errors as large as the factors' could account for the estimate of rcond. */
+bool verdict_is_in_doubt(const ilium_solver *solver);
+bool is_singular(const ilium_solver *solver);
+
+/* Estimates rcond if it is not known, and a pivot is suspicious or it is `wanted`. */
+ilium_status estimate_condition(ilium_solver *solver, bool wanted);
+ilium_status summarize_pivots(ilium_solver *solver);
+
+/* The factored system, oriented for an operation. */
+struct system oriented_system(const ilium_solver *solver, ilium_operation operation);
+
+/* solve.c */
+
+struct solve_request {
+  ilium_operation operation;
+  int64_t count;
+  const void *b;
+  int64_t b_stride;
+  void *x;
+  int64_t x_stride;
+  ilium_memory memory;
+};
+
+ilium_status solver_solve(ilium_solver *solver, const struct solve_request *request);
+
+/* statistics.c: one of `number` and `text` is NULL. */
+ilium_status solver_statistic(ilium_solver *solver, const char *name, double *number,
+                              const char **text);
+
+/* permutation.c */
+ilium_status solver_set_permutation(ilium_solver *solver, int64_t n, const int64_t *order);
+ilium_status solver_get_permutation(ilium_solver *solver, int64_t *order);
+
+/* trace.c */
+ilium_status write_trace(struct context *context, const char *path, const struct plan *plan,
+                         int32_t slots, const struct portion_time *times);
+
+#endif

@@ -1,0 +1,183 @@
+#include "backend/resident.h"
+
+/* A GPU launch holds about this many operations: some 50 ms on an H100, so that a cancel is prompt
+ * and the tail of each launch costs under 0.5%. */
+static const double LAUNCH_OPERATIONS = 2e12;
+
+struct table {
+  const void *array;
+  int64_t bytes;
+  void *address;
+};
+
+#define TABLE(array, count, field)                                                                 \
+  { array, (int64_t)(count) * (int64_t)sizeof *(array), &(field) }
+
+static ilium_status share_tables(const struct device *device, struct holding *blocks,
+                                 const struct table *tables, int count) {
+  for (int k = 0; k < count; ++k)
+    TRY(holding_share(blocks, device, tables[k].array, tables[k].bytes, tables[k].address));
+  return ILIUM_OK;
+}
+
+static ilium_status load_sweeps(const struct device *device, const struct machine *machine,
+                                const struct plan *plan, struct resident_plan *resident) {
+  struct sweeps sweeps, *copy = &resident->tables.sweeps;
+  TRY(sweeps_build(device->context, plan, machine->capacity.slots, &sweeps));
+  *copy = sweeps;
+  const struct table tables[] = {
+      TABLE(sweeps.twigs, sweeps.twig_count, copy->twigs),
+      TABLE(sweeps.forward, sweeps.forward_count, copy->forward),
+      TABLE(sweeps.backward, sweeps.backward_count, copy->backward),
+  };
+  const ilium_status status =
+      share_tables(device, &resident->pattern_blocks, tables, COUNT_OF(tables));
+  sweeps_free(&sweeps);
+  return status;
+}
+
+ilium_status resident_plan_load(const struct device *device, const struct machine *machine,
+                                ilium_scalar scalar, const struct tree *tree,
+                                const struct plan *plan, struct resident_plan *resident) {
+  const struct schedule *schedule = &plan->schedule;
+  struct plan_tables *to = &resident->tables;
+  *to = (struct plan_tables){.scalar = scalar,
+                             .method = plan->method,
+                             .tiling = plan->tiling,
+                             .n = plan->n,
+                             .front_count = plan->front_count,
+                             .job_count = schedule->job_count,
+                             .portion_count = schedule->portion_count,
+                             .factor_size = plan->factor_size,
+                             .border_count = tree->border_starts[tree->front_count]};
+  const struct table tables[] = {
+      TABLE(tree->rows, plan->n, to->rows),
+      TABLE(tree->columns, plan->n, to->columns),
+      TABLE(tree->borders, to->border_count, to->borders),
+      TABLE(tree->paired, plan->n, to->likely_pairs),
+      TABLE(plan->fronts, plan->front_count, to->fronts),
+      TABLE(plan->children, plan->front_count, to->children),
+      TABLE(plan->parent_rows, to->border_count, to->parent_rows),
+      TABLE(plan->front_of, plan->n, to->front_of),
+      TABLE(plan->row_position, plan->n, to->row_position),
+      TABLE(plan->column_position, plan->n, to->column_position),
+      TABLE(plan->operations, plan->operation_count, to->operations),
+      TABLE(plan->routines, schedule->job_count, to->routines),
+      TABLE(schedule->jobs, schedule->job_count, to->jobs),
+      TABLE(schedule->dependencies, schedule->dependency_count, to->dependencies),
+      TABLE(schedule->portions, schedule->portion_count, to->portions),
+      TABLE(schedule->first_tickets, schedule->portion_count + 1, to->first_tickets),
+  };
+  TRY(share_tables(device, &resident->pattern_blocks, tables, COUNT_OF(tables)));
+  return device->backend->on_host ? ILIUM_OK : load_sweeps(device, machine, plan, resident);
+}
+
+ilium_status resident_plan_scale(const struct device *device, const struct preparation *preparation,
+                                 struct resident_plan *resident) {
+  struct plan_tables *to = &resident->tables;
+  const struct table tables[] = {
+      TABLE(preparation->row_scale, to->n, to->row_scale),
+      TABLE(preparation->column_scale, to->n, to->column_scale),
+  };
+  holding_release(&resident->scale_blocks);
+  return share_tables(device, &resident->scale_blocks, tables, COUNT_OF(tables));
+}
+
+enum { NUMBER_TABLES = 9 };
+
+static int64_t list_numbers(const struct plan *plan, const struct matrix *matrix,
+                            struct plan_tables *to, struct table tables[NUMBER_TABLES]) {
+  const int64_t size = (int64_t)scalar_size(matrix->scalar), n = plan->n;
+  const struct table list[NUMBER_TABLES] = {
+      {NULL, plan->factor_size * size, &to->factors},
+      {NULL, plan->workspace_size * size, &to->workspace},
+      {NULL, matrix->rows.starts[n] * (int64_t)sizeof *to->destinations, &to->destinations},
+      {NULL, n * size, &to->inverse_pivots},
+      {NULL, n * size, &to->inverse_couplings},
+      {NULL, n * (int64_t)sizeof *to->sources, &to->sources},
+      {NULL, n, &to->paired},
+      {NULL, n, &to->failed},
+      {NULL, sizeof *to->report, &to->report},
+  };
+  int64_t bytes = 0;
+  for (int k = 0; k < NUMBER_TABLES; ++k) bytes += (tables[k] = list[k]).bytes;
+  return bytes;
+}
+
+int64_t plan_number_bytes(const struct plan *plan, const struct matrix *matrix) {
+  struct plan_tables unused;
+  struct table tables[NUMBER_TABLES];
+  return list_numbers(plan, matrix, &unused, tables);
+}
+
+static ilium_status allocate_numbers(const struct device *device, const struct matrix *matrix,
+                                     const struct plan *plan, struct resident_plan *resident) {
+  /* Asking what is free takes longer than a small factorization, which will fail cleanly anyway. */
+  const int64_t worth_asking = 64 << 20;
+  struct table tables[NUMBER_TABLES];
+  const int64_t needed = list_numbers(plan, matrix, &resident->tables, tables);
+  holding_release(&resident->number_blocks);
+  const int64_t available =
+      needed < worth_asking ? needed : device->backend->available_bytes(device->executor);
+  if (needed > available)
+    return FAIL(
+        device->context, ILIUM_RESOURCES,
+        "the factorization needs %.3g GB of %s memory, and %.3g GB is available; free some, "
+        "or use single precision or a larger machine",
+        1e-9 * (double)needed, device->backend->on_host ? "host" : "GPU", 1e-9 * (double)available);
+  for (int k = 0; k < NUMBER_TABLES; ++k)
+    TRY(holding_allocate(&resident->number_blocks, device, tables[k].bytes, tables[k].address));
+  return ILIUM_OK;
+}
+
+static int32_t launch_end(const struct schedule *schedule, int32_t first_batch) {
+  const double limit = schedule->operations_before[first_batch] + LAUNCH_OPERATIONS;
+  int32_t end = first_batch + 1;
+  while (end < schedule->batch_count && schedule->operations_before[end] < limit) ++end;
+  return end;
+}
+
+int32_t schedule_launches(const struct schedule *schedule) {
+  int32_t launches = 0;
+  for (int32_t batch = 0; batch < schedule->batch_count; batch = launch_end(schedule, batch))
+    ++launches;
+  return launches;
+}
+
+/* The CPU takes the whole schedule, and reports its own progress. */
+static ilium_status run_schedule(const struct device *device, const struct schedule *schedule,
+                                 const struct plan_tables *tables) {
+  if (device->backend->on_host) return ON(device, run, tables, 0, schedule->portion_count);
+  for (int32_t batch = 0, end = 0; batch < schedule->batch_count; batch = end) {
+    if (batch > 0 && device->context->progress) {
+      TRY(device->backend->finish(device->executor));
+      TRY(context_progress(device->context, "factor",
+                           schedule->operations_before[batch] /
+                               schedule->operations_before[schedule->batch_count]));
+    }
+    end = launch_end(schedule, batch);
+    TRY(ON(device, run, tables, schedule->batch_starts[batch], schedule->batch_starts[end]));
+  }
+  return ILIUM_OK;
+}
+
+ilium_status resident_plan_replay(const struct device *device, const struct matrix *matrix,
+                                  const struct resident_matrix *values, const struct plan *plan,
+                                  struct resident_plan *resident, struct factor_report *report) {
+  const struct plan_tables *tables = &resident->tables;
+  if (!resident->has_numbers) {
+    TRY(allocate_numbers(device, matrix, plan, resident));
+    TRY(ON(device, load, &values->rows, plan, tables));
+    resident->has_numbers = true;
+  }
+  TRY(ON(device, start, &values->rows, tables));
+  TRY(run_schedule(device, &plan->schedule, tables));
+  return device_copy(device, report, tables->report, sizeof *report);
+}
+
+void resident_plan_free(struct resident_plan *resident) {
+  holding_release(&resident->number_blocks);
+  holding_release(&resident->scale_blocks);
+  holding_release(&resident->pattern_blocks);
+  *resident = (struct resident_plan){0};
+}

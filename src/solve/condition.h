@@ -1,0 +1,11 @@
+/* The reciprocal condition number of the scaled matrix, in the infinity norm. */
+#ifndef ILIUM_SOLVE_CONDITION_H
+#define ILIUM_SOLVE_CONDITION_H
+
+#include "solve/system.h"
+
+/* `values` are the matrix's, on the host. The system's orientation is that of Aᴴ. */
+DECLARE_TYPED(ilium_status, estimate_rcond, const struct system *system, const struct pattern *rows,
+              const void *values, const struct preparation *preparation, double *rcond);
+
+#endif

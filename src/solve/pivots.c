@@ -1,0 +1,109 @@
+#include "solve/pivots.h"
+
+#include "support/convert.h"
+#include "support/memory.h"
+
+#include <math.h>
+
+ilium_status pivots_fetch(const struct device *device, const struct plan_tables *tables,
+                          struct pivots *pivots) {
+  struct context *context = device->context;
+  const int64_t n = tables->n, bytes = n * (int64_t)scalar_size(tables->scalar);
+  *pivots = (struct pivots){.method = tables->method,
+                            .scalar = tables->scalar,
+                            .n = tables->n,
+                            .inverses = NEW(context, char, bytes),
+                            .couplings = NEW(context, char, bytes),
+                            .sources = NEW(context, int32_t, n),
+                            .paired = NEW(context, uint8_t, n),
+                            .failed = NEW(context, uint8_t, n)};
+  if (!pivots->inverses || !pivots->couplings || !pivots->sources || !pivots->paired ||
+      !pivots->failed)
+    return OUT_OF_MEMORY(context);
+  TRY(device_copy(device, pivots->inverses, tables->inverse_pivots, bytes));
+  if (method_has_blocks(tables->method))
+    TRY(device_copy(device, pivots->couplings, tables->inverse_couplings, bytes));
+  TRY(device_copy(device, pivots->sources, tables->sources, n * (int64_t)sizeof(int32_t)));
+  TRY(device_copy(device, pivots->paired, tables->paired, n));
+  return device_copy(device, pivots->failed, tables->failed, n);
+}
+
+void pivots_free(struct pivots *pivots) {
+  memory_free(pivots->inverses);
+  memory_free(pivots->couplings);
+  memory_free(pivots->sources);
+  memory_free(pivots->paired);
+  memory_free(pivots->failed);
+  *pivots = (struct pivots){0};
+}
+
+int32_t pivots_column(const struct pivots *pivots, const struct tree *tree, int32_t position) {
+  return tree->columns[pivots->method == METHOD_LU ? position : pivots->sources[position]];
+}
+
+/* Splits the inverted pivot at k into factors whose product is its determinant, and gives their
+ * number. They are its eigenvalues if it is Hermitian, and about its singular values in size. */
+static int split_inverse(const struct pivots *pivots, int32_t k, double complex factors[2]) {
+  double complex (*read)(const void *, int64_t) = FOR_SCALAR(pivots->scalar, scalar_read);
+  const double complex first = read(pivots->inverses, k);
+  if (!pivots->paired[k]) {
+    factors[0] = pivots->method == METHOD_CHOLESKY ? first * first : first;
+    return 1;
+  }
+  const double complex second = read(pivots->inverses, k + 1), below = read(pivots->couplings, k);
+  const double complex above = pivots->method == METHOD_LDLH ? conj(below) : below;
+  const double mean = creal(first + second) / 2;
+  factors[0] = mean + copysign(hypot(cabs(first - second) / 2, cabs(below)), mean);
+  factors[1] = (first * second - below * above) / factors[0];
+  return 2;
+}
+
+/* The sign of the permutation that takes each column to the row that it was eliminated with. */
+static ilium_status permutation_sign(struct context *context, const struct pivots *pivots,
+                                     const struct tree *tree, double *sign) {
+  *sign = 1;
+  if (pivots->method != METHOD_LU) return ILIUM_OK;
+  int32_t *row_of = NEW(context, int32_t, pivots->n);
+  if (!row_of) return OUT_OF_MEMORY(context);
+  for (int32_t k = 0; k < pivots->n; ++k) row_of[tree->columns[k]] = tree->rows[pivots->sources[k]];
+  for (int32_t column = 0; column < pivots->n; ++column)
+    while (row_of[column] != column) {
+      const int32_t row = row_of[column];
+      row_of[column] = row_of[row];
+      row_of[row] = row;
+      *sign = -*sign;
+    }
+  memory_free(row_of);
+  return ILIUM_OK;
+}
+
+ilium_status pivots_summarize(struct context *context, const struct pivots *pivots,
+                              const struct tree *tree, const struct preparation *preparation,
+                              double null_size, struct pivot_summary *summary) {
+  double sign = 1, largest = 0;
+  TRY(permutation_sign(context, pivots, tree, &sign));
+  *summary = (struct pivot_summary){.determinant_sign = sign};
+  long double logarithm = 0;
+  int64_t scale_exponent = 0; /* scales are powers of two */
+  for (int32_t k = 0; k < pivots->n;) {
+    double complex factors[2];
+    const int count = split_inverse(pivots, k, factors);
+    for (int j = 0; j < count; ++j, ++k) {
+      const double size = cabs(factors[j]);
+      if (size * null_size >= 1)
+        ++summary->null;
+      else
+        ++*(creal(factors[j]) > 0 ? &summary->positive : &summary->negative);
+      if (size > largest) {
+        largest = size;
+        summary->weakest = k;
+      }
+      logarithm -= log(size);
+      summary->determinant_sign *= conj(factors[j]) / size;
+      scale_exponent += ilogb(preparation->row_scale[k]) + ilogb(preparation->column_scale[k]);
+    }
+  }
+  summary->log_determinant = (double)(logarithm - scale_exponent * logl(2));
+  summary->determinant_sign /= cabs(summary->determinant_sign);
+  return ILIUM_OK;
+}

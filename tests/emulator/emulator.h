@@ -99,6 +99,8 @@ Layout &shared_memory() {
 
 inline int load_acquire(const int *counter) { return *static_cast<const volatile int *>(counter); }
 inline void add_release(int *counter, int amount) { emulator::replace(counter, *counter + amount); }
+inline int thread_index() { return static_cast<int>(threadIdx.x); }
+inline int load_relaxed(const int *counter) { return load_acquire(counter); }
 inline void pause_briefly() { emulator::pause(); }
 uint64_t nanoseconds_now();
 inline void prefetch(const void *) {}

@@ -34,6 +34,15 @@ __device__ __forceinline__ Layout &shared_memory() {
   return *reinterpret_cast<Layout *>(shared_bytes);
 }
 
+// threadIdx.x, in a form that the compiler cannot hoist. A persistent kernel would otherwise work
+// out every phase's addresses before its loop, and spill them all.
+__device__ __forceinline__ int thread_index() {
+  int index;
+  asm volatile("mov.u32 %0, %%tid.x;" : "=r"(index));
+  __builtin_assume(index >= 0 && index < 1024);
+  return index;
+}
+
 // Reads a counter. What was written before the counter reached this value is visible afterwards.
 __device__ __forceinline__ int load_acquire(const int *counter) {
   int value;

@@ -1,0 +1,218 @@
+// Kernels that pass once over the matrix's entries or over vectors.
+#ifndef ILIUM_BACKEND_GPU_ENTRIES_CUH
+#define ILIUM_BACKEND_GPU_ENTRIES_CUH
+
+#include "backend/gpu/sweep/sweep.cuh"
+
+constexpr int PASS_THREADS = 256;
+
+// A few lanes share each row: more for longer rows. Grids are bounded, and stride over the rows, so
+// that each warp reports its maxima once.
+struct RowLanes {
+  int lanes;
+
+  // Calls visit(row, first entry, end) on all lanes of the warp together, with an empty range past
+  // n.
+  template <class Visit>
+  DEVICE void for_rows(const matrix_tables &matrix, Visit visit) const {
+    const int64_t step = int64_t{gridDim.x} * blockDim.x / lanes;
+    for (int64_t top = grid_thread() / WARP * (WARP / lanes); top < matrix.n; top += step) {
+      const int row = static_cast<int>(top) + lane_index() / lanes;
+      const bool exists = row < matrix.n;
+      visit(row, exists ? matrix.starts[row] + lane_index() % lanes : 0,
+            exists ? matrix.starts[row + 1] : 0);
+    }
+  }
+
+  template <class Visit>
+  DEVICE void for_entries(const matrix_tables &matrix, Visit visit) const {
+    for_rows(matrix, [&](int row, int64_t first, int64_t end) {
+      for (int64_t e = first; e < end; e += lanes) visit(row, matrix.columns[e], e);
+    });
+  }
+};
+
+template <class Visit>
+DEVICE void for_indices(int64_t count, Visit visit) {
+  for (int64_t k = grid_thread(); k < count; k += int64_t{gridDim.x} * blockDim.x) visit(k);
+}
+
+template <class T>
+__global__ void gather_values(const matrix_tables matrix, const T *given) {
+  for_indices(matrix.entries, [&](int64_t e) {
+    const int64_t end = matrix.source_starts ? matrix.source_starts[e + 1] : e + 1;
+    T sum = {};
+    for (int64_t k = matrix.source_starts ? matrix.source_starts[e] : e; k < end; ++k) {
+      const bool mirrored = matrix.sources[k] % 2 != 0;
+      const T value = conjugate_if(mirrored && matrix.symmetry == ILIUM_HERMITIAN,
+                                   given[matrix.sources[k] / 2]);
+      sum += mirrored && matrix.symmetry == ILIUM_SKEW_SYMMETRIC ? -value : value;
+    }
+    static_cast<T *>(matrix.values)[e] = sum;
+  });
+}
+
+enum Flaw { NOT_FINITE = 1, NOT_SYMMETRIC = 2, NOT_HERMITIAN = 4, NOT_POSITIVE = 8 };
+
+template <class T>
+DEVICE T value_at(const matrix_tables &matrix, int row, int column) {
+  const int64_t first = matrix.starts[row];
+  const int count = static_cast<int>(matrix.starts[row + 1] - first);
+  const int found = count_below(matrix.columns + first, count, column);
+  const bool stored = found < count && matrix.columns[first + found] == column;
+  return stored ? static_cast<const T *>(matrix.values)[first + found] : T{};
+}
+
+template <class T>
+__global__ void find_flaws(const matrix_tables matrix, const RowLanes rows, int *flaws) {
+  int found = 0;
+  rows.for_entries(matrix, [&](int row, int column, int64_t e) {
+    const T value = static_cast<const T *>(matrix.values)[e],
+            mirror = value_at<T>(matrix, column, row);
+    found |= (is_finite(value) ? 0 : NOT_FINITE) | (value == mirror ? 0 : NOT_SYMMETRIC) |
+             (value == conjugate_if(true, mirror) ? 0 : NOT_HERMITIAN);
+  });
+  for_indices(matrix.n, [&](int64_t row) {
+    const T value = value_at<T>(matrix, static_cast<int>(row), static_cast<int>(row));
+    if (!(real_part(value) > 0 && imaginary_part(value) == 0)) found |= NOT_POSITIVE;
+  });
+  for (int mask = 1; mask < WARP; mask *= 2) found |= shuffle_xor(found, mask);
+  if (found && lane_index() == 0) atomicOr(flaws, found);
+}
+
+template <class T>
+__global__ void locate_entries(const matrix_tables matrix, const RowLanes rows,
+                               const plan_tables plan) {
+  rows.for_entries(matrix, [&](int row, int column, int64_t e) {
+    plan.destinations[e] = entry_destination(&plan, row, column);
+  });
+}
+
+template <class T>
+__global__ void scatter_entries(const matrix_tables matrix, const RowLanes rows,
+                                const plan_tables plan) {
+  double largest = 0;
+  rows.for_entries(matrix, [&](int row, int column, int64_t e) {
+    const Wide<T> given = convert<Wide<T>>(static_cast<const T *>(matrix.values)[e]);
+    const T value = convert<T>(given * plan.row_scale[row] * plan.column_scale[column]);
+    if (plan.destinations[e] >= 0) static_cast<T *>(plan.factors)[plan.destinations[e]] = value;
+    largest = larger_size(largest, magnitude(value));
+  });
+  raise_to(&plan.report->largest_entry, largest);
+}
+
+template <class T>
+struct ResidualVectors {
+  const T *b, *x;
+  T *r;
+  double *weights;
+  residual_norms *norms;
+  bool conjugated;
+};
+
+template <class T>
+__global__ void measure_solutions(int n, int count, const ResidualVectors<T> vectors) {
+  for (int v = 0; v < count; ++v) {
+    double largest = 0;
+    for_indices(n, [&](int64_t i) {
+      largest = larger_size(largest, modulus(vectors.x[i + int64_t{v} * n]));
+    });
+    raise_to(&vectors.norms[v].x, largest);
+  }
+}
+
+template <class T>
+struct RowSums {
+  Wide<T> product = {};
+  double absolute = 0, entries = 0, largest_entry = 0; // of |A||x|, and of |A|
+
+  DEVICE void combine(int lanes) {
+    for (int mask = 1; mask < lanes; mask *= 2) {
+      product += shuffle_xor(product, mask);
+      absolute += shuffle_xor(absolute, mask);
+      entries += shuffle_xor(entries, mask);
+      largest_entry = max(largest_entry, shuffle_xor(largest_entry, mask));
+    }
+  }
+};
+
+DEVICE double ratio(double residual, double denominator) {
+  return residual == 0 ? 0 : residual / denominator;
+}
+
+template <class T>
+DEVICE void find_residual(const matrix_tables &matrix, const RowLanes &rows,
+                          const ResidualVectors<T> &vectors, int v, double epsilon) {
+  const int64_t offset = int64_t{v} * matrix.n;
+  residual_norms *norms = &vectors.norms[v], own = {};
+  const double largest_x = norms->x;
+  rows.for_rows(matrix, [&](int row, int64_t first, int64_t end) {
+    RowSums<T> sums;
+#pragma unroll 2
+    for (int64_t e = first; e < end; e += rows.lanes) {
+      const T entry = static_cast<const T *>(matrix.values)[matrix.origins ? matrix.origins[e] : e];
+      const T x = vectors.x[offset + matrix.columns[e]];
+      const double size = modulus(entry);
+      sums.product = multiply_add(convert<Wide<T>>(conjugate_if(vectors.conjugated, entry)),
+                                  convert<Wide<T>>(x), sums.product);
+      sums.absolute += size * modulus(x);
+      sums.entries += size;
+      sums.largest_entry = max(sums.largest_entry, size);
+    }
+    sums.combine(rows.lanes);
+    if (row >= matrix.n || lane_index() % rows.lanes != 0) return;
+    const Wide<T> b = vectors.b ? convert<Wide<T>>(vectors.b[offset + row]) : Wide<T>{};
+    const double residual = modulus(b - sums.product), size = modulus(b),
+                 reach = sums.largest_entry * largest_x;
+    const bool regular = row_is_regular(sums.absolute + size, reach, size, matrix.n, epsilon);
+    const double strict = ratio(residual, sums.absolute + size);
+    vectors.r[offset + row] = convert<T>(b - sums.product);
+    if (vectors.weights && v == 0) vectors.weights[row] = sums.absolute + (regular ? size : reach);
+    own.b = larger_size(own.b, size);
+    own.residual = larger_size(own.residual, residual);
+    own.matrix = larger_size(own.matrix, sums.entries);
+    own.strict = larger_size(own.strict, strict);
+    if (regular)
+      own.regular = larger_size(own.regular, strict);
+    else
+      own.exceptional = larger_size(own.exceptional, ratio(residual, sums.absolute + reach));
+  });
+  raise_to(&norms->b, own.b);
+  raise_to(&norms->residual, own.residual);
+  raise_to(&norms->matrix, own.matrix);
+  raise_to(&norms->strict, own.strict);
+  raise_to(&norms->regular, own.regular);
+  raise_to(&norms->exceptional, own.exceptional);
+}
+
+template <class T>
+__global__ void find_residuals(const matrix_tables matrix, const RowLanes rows, int count,
+                               const ResidualVectors<T> vectors, double epsilon) {
+  for (int v = 0; v < count; ++v) find_residual(matrix, rows, vectors, v, epsilon);
+}
+
+// Each warp leaves its own sum, and the host adds those up in order.
+template <class T>
+__global__ void sum_products(int n, const T *x, const T *y, const double *weights,
+                             Complex<double> *sums) {
+  Wide<T> sum = {};
+  for_indices(n, [&](int64_t i) {
+    const auto weighted = [&](T value) {
+      return make_scalar<Wide<T>>(real_part(value) / weights[i],
+                                  imaginary_part(value) / weights[i]);
+    };
+    if (weights[i] > 0) sum = multiply_add(conjugate_if(true, weighted(x[i])), weighted(y[i]), sum);
+  });
+  sum = sum_over_lanes<WARP>(sum);
+  if (lane_index() == 0) sums[grid_thread() / WARP] = convert<Complex<double>>(sum);
+}
+
+template <class T>
+__global__ void combine_vectors(int n, Complex<double> alpha, const T *x, bool add, T *y) {
+  for_indices(n, [&](int64_t i) {
+    const Wide<T> old = add ? convert<Wide<T>>(y[i]) : Wide<T>{};
+    y[i] = convert<T>(multiply_add(convert<Wide<T>>(alpha), convert<Wide<T>>(x[i]), old));
+  });
+}
+
+#endif

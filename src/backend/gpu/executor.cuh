@@ -1,0 +1,75 @@
+// The GPU executor's state, and the launches that each scalar type supplies.
+#ifndef ILIUM_BACKEND_GPU_EXECUTOR_CUH
+#define ILIUM_BACKEND_GPU_EXECUTOR_CUH
+
+#include "backend/gpu/shape.cuh"
+
+#define CUDA_TRY(call)                                                                             \
+  do {                                                                                             \
+    const cudaError_t tried = (call);                                                              \
+    if (tried != cudaSuccess) return tried;                                                        \
+  } while (0)
+
+struct Buffer {
+  void *block;
+  int64_t bytes;
+};
+
+// Where reductions leave their results: on the GPU, and then in pinned host memory.
+constexpr int DOT_BLOCKS = 64, DOT_WARPS = DOT_BLOCKS * 8;
+union Results {
+  int flaws;
+  residual_norms norms[SOLVE_WIDTH];
+  Complex<double> sums[DOT_WARPS];
+};
+
+struct executor {
+  struct context *context;
+  int device, card_count, multiprocessors;
+  int factor_blocks;  // that are resident at once, for the loaded plan
+  int double_penalty; // how many times slower than float its double arithmetic is
+  bool modern;        // the kernels that it runs were compiled for a modern card
+  cudaStream_t stream;
+
+  Results *results, *host_results;
+  Buffer counters; // the factorization's tickets, then its jobs' finished units
+  Buffer sweep_counters, sweep_values;
+
+  static constexpr int MOST_ALLOCATIONS = 128;
+  Buffer allocations[MOST_ALLOCATIONS];
+  int64_t bytes, peak_bytes, refused_bytes;
+};
+
+cudaError_t allocate_counted(executor &gpu, int64_t bytes, void **block);
+void release_counted(executor &gpu, void *block);
+
+// Replaces the buffer by a larger one if it must.
+cudaError_t reserve(executor &gpu, Buffer &buffer, int64_t bytes);
+
+// Waits for the copy unless it is within the GPU.
+cudaError_t copy_memory(executor &gpu, const transfer &transfer);
+
+// Brings the first `bytes` of the results to the host, and waits for them.
+cudaError_t fetch_results(executor &gpu, size_t bytes);
+
+// Each is as its namesake in struct backend. typed.cu defines them, once for each scalar type.
+template <class T>
+struct Launches {
+  static void describe(const executor &gpu, machine &machine);
+  static cudaError_t gather(executor &gpu, const matrix_tables &matrix, const void *given);
+  static cudaError_t inspect(executor &gpu, const matrix_tables &matrix, value_facts &facts);
+  static cudaError_t load(executor &gpu, const matrix_tables &matrix, const plan_tables &plan);
+  static cudaError_t start(executor &gpu, const matrix_tables &matrix, const plan_tables &plan);
+  static cudaError_t run(executor &gpu, const plan_tables &plan, int32_t first, int32_t end);
+  static cudaError_t substitute(executor &gpu, const plan_tables &plan, orientation orientation,
+                                int32_t count, const void *b, void *x);
+  static cudaError_t residual(executor &gpu, const matrix_tables &matrix, bool conjugated,
+                              int32_t count, const void *b, const void *x, void *r, double *weights,
+                              residual_norms *norms);
+  static cudaError_t dot(executor &gpu, const matrix_tables &matrix, const void *x, const void *y,
+                         const double *weights, double sum[2]);
+  static cudaError_t combine(executor &gpu, const matrix_tables &matrix, const double alpha[2],
+                             const void *x, bool add, void *y);
+};
+
+#endif

@@ -1,0 +1,176 @@
+// The update at the heart of every unit: a region's rows of one panel times its columns' rows of
+// the other. Operands stream from where they lie through a ring of slices in shared memory.
+#ifndef ILIUM_BACKEND_GPU_FACTOR_PRODUCT_CUH
+#define ILIUM_BACKEND_GPU_FACTOR_PRODUCT_CUH
+
+#include "backend/gpu/factor/unit.cuh"
+
+// A warp's 32 rows of A Bᵀ, held in the layout of the tensor cores' results.
+template <class T, int Columns>
+struct WarpProduct {
+  static constexpr int DOWN = WARP / 16, ACROSS = Columns / 8, STEP = 8;
+  T sums[DOWN][ACROSS][4] = {};
+
+  // Adds STEP columns of a and b, which are column-major in shared memory.
+  DEVICE void add(const T *a, int a_pitch, const T *b, int b_pitch, bool conjugate_b) {
+    if constexpr (HAS_TENSOR_CORES<T>)
+      add_on_tensor_cores(a, a_pitch, b, b_pitch, conjugate_b);
+    else
+      add_by_lanes(a, a_pitch, b, b_pitch, conjugate_b);
+  }
+
+  // Calls visit(row, column, sum) for this lane's sums.
+  template <class Visit>
+  DEVICE void for_each(Visit visit) const {
+    const int row = lane_index() / 4, column = lane_index() % 4 * 2;
+#pragma unroll
+    for (int i = 0; i < DOWN; ++i)
+#pragma unroll
+      for (int j = 0; j < ACROSS; ++j)
+#pragma unroll
+        for (int k = 0; k < 4; ++k)
+          visit(16 * i + row + k / 2 * 8, 8 * j + column + k % 2, sums[i][j][k]);
+  }
+
+private:
+  DEVICE void add_on_tensor_cores(const T *a, int a_pitch, const T *b, int b_pitch,
+                                  bool conjugate_b) {
+    a += lane_index() % 4 * a_pitch + lane_index() / 4;
+    b += lane_index() % 4 * b_pitch + lane_index() / 4;
+    T left[DOWN][4];
+#pragma unroll
+    for (int i = 0; i < DOWN; ++i)
+#pragma unroll
+      for (int k = 0; k < 4; ++k) left[i][k] = a[16 * i + k % 2 * 8 + k / 2 * 4 * a_pitch];
+#pragma unroll
+    for (int j = 0; j < ACROSS; ++j) {
+      const T right[2] = {conjugate_if(conjugate_b, b[8 * j]),
+                          conjugate_if(conjugate_b, b[8 * j + 4 * b_pitch])};
+#pragma unroll
+      for (int i = 0; i < DOWN; ++i) tensor_product(sums[i][j], left[i], right);
+    }
+  }
+
+  DEVICE void add_by_lanes(const T *a, int a_pitch, const T *b, int b_pitch, bool conjugate_b) {
+    a += lane_index() / 4;
+    b += lane_index() % 4 * 2;
+#pragma unroll 2
+    for (int depth = 0; depth < STEP; ++depth, a += a_pitch, b += b_pitch)
+#pragma unroll
+      for (int i = 0; i < DOWN; ++i)
+#pragma unroll
+        for (int j = 0; j < ACROSS; ++j)
+#pragma unroll
+          for (int k = 0; k < 4; ++k)
+            sums[i][j][k] = multiply_add(
+                a[16 * i + k / 2 * 8], conjugate_if(conjugate_b, b[8 * j + k % 2]), sums[i][j][k]);
+  }
+};
+
+// One thread's share of copying `Rows` rows of a panel into slices, 16 bytes at a time.
+template <class T, int Rows>
+struct SliceCopy {
+  using S = Shape<T>;
+  static constexpr int VECTOR = 16 / sizeof(T), ACROSS = Rows / VECTOR, STEP = S::ROWS / ACROSS;
+  const T *from;
+  bool inside;
+
+  DEVICE static int row() { return thread_index() % ACROSS * VECTOR; }
+  DEVICE static int first_column() { return thread_index() / ACROSS; }
+
+  DEVICE SliceCopy(const T *origin, int rows)
+      : from(origin + (row() < rows ? row() : 0)), inside(row() < rows) {}
+
+  // Whatever lies outside the rows or past `columns` arrives as zero.
+  DEVICE void start(T *slice, int stride, int columns) const {
+    T *to = slice + first_column() * S::SLICE_PITCH + row();
+    const T *own = from + first_column() * stride;
+#pragma unroll
+    for (int k = 0; k < S::DEPTH; k += STEP)
+      copy_async(to + k * S::SLICE_PITCH, own + k * stride, inside && first_column() + k < columns);
+  }
+};
+
+// Walks both operands along their pivots, a slice at a time.
+template <class T>
+struct OperandStream {
+  using S = Shape<T>;
+  SliceCopy<T, S::ROWS> left;
+  SliceCopy<T, S::TILE> right;
+  int stride, depth, depth_end;
+
+  DEVICE void start_next(T *slice) {
+    if (depth < depth_end) {
+      left.start(slice, stride, depth_end - depth);
+      right.start(slice + S::ROWS, stride, depth_end - depth);
+      depth += S::DEPTH;
+      const int rows_dropped = depth % S::TILE == 0 ? S::TILE : 0; // by the next tile of columns
+      left.from += S::DEPTH * stride - rows_dropped;
+      right.from += S::DEPTH * stride - rows_dropped;
+      stride -= rows_dropped;
+    }
+    commit_copies();
+  }
+};
+
+template <class T>
+DEVICE OperandStream<T> open_operands(const plan_tables &plan, const Unit<T> &unit,
+                                      const region &region) {
+  const int depth = unit.operation.depth_begin;
+  const Stored<T> left = stored_at<T>(plan, unit.front, region.side, region.row_begin, depth);
+  const Stored<T> right =
+      stored_at<T>(plan, unit.front, 1 - region.side, region.column_begin, depth);
+  return {{left.origin, region.row_end - region.row_begin},
+          {right.origin, region.column_end - region.column_begin},
+          left.stride,
+          depth,
+          unit.operation.depth_end};
+}
+
+// Sets the tile to minus the operation's products, and ends with a barrier.
+template <class T>
+DEVICE void start_with_products(const plan_tables &plan, Unit<T> &unit, const region &region,
+                                TileView<T> tile) {
+  using S = Shape<T>;
+  const int first_row = warp_index() * WARP;
+  const bool has_rows = first_row < region.row_end - region.row_begin;
+  const bool conjugate = method_conjugates(plan.method);
+  WarpProduct<T, S::TILE> product;
+  OperandStream<T> operands = open_operands(plan, unit, region);
+  const int slice_count = DIVIDE_UP(operands.depth_end - operands.depth, S::DEPTH);
+
+  for (int stage = 0; stage < S::STAGES - 1; ++stage) operands.start_next(unit.slices[stage]);
+  for (int k = 0, stage = 0, free_stage = S::STAGES - 1; k < slice_count; ++k) {
+    wait_for_copies<S::STAGES - 2>();
+    __syncthreads();
+    if (has_rows) {
+#pragma unroll
+      for (int depth = 0; depth < S::DEPTH; depth += product.STEP) {
+        const T *slice = unit.slices[stage] + depth * S::SLICE_PITCH;
+        product.add(slice + first_row, S::SLICE_PITCH, slice + S::ROWS, S::SLICE_PITCH, conjugate);
+        // Issued here, the copies overlap the tensor cores' work rather than delay it.
+        if (depth == 0) operands.start_next(unit.slices[free_stage]);
+      }
+    } else {
+      operands.start_next(unit.slices[free_stage]);
+    }
+    free_stage = stage;
+    stage = stage + 1 == S::STAGES ? 0 : stage + 1;
+  }
+  __syncthreads();
+  if (has_rows)
+    product.for_each([&](int row, int column, T sum) { tile(first_row + row, column) = -sum; });
+  __syncthreads();
+}
+
+// The same for an operation without products.
+template <class T>
+DEVICE void start_with_zeros(const region &region, TileView<T> tile) {
+  const int rows = region.row_end - region.row_begin;
+  for (int column = warp_index(); column < region.column_end - region.column_begin;
+       column += Shape<T>::WARPS)
+    for (int row = lane_index(); row < rows; row += WARP) tile(row, column) = T{};
+  __syncthreads();
+}
+
+#endif

@@ -1,0 +1,173 @@
+// The module's one export: the GPU's table of functions. An executor keeps to the card that was
+// current when it opened, and each call leaves the caller's current card as it was.
+#include "backend/gpu/executor.cuh"
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace {
+
+ilium_status status_of(const executor &gpu, cudaError_t error) {
+  if (error == cudaSuccess) return ILIUM_OK;
+  (void)cudaGetLastError();
+  if (error == cudaErrorMemoryAllocation)
+    (void)snprintf(gpu.context->message, MESSAGE_SIZE,
+                   "out of GPU memory: %.3g MB more were needed beside the %.3g MB in use; free "
+                   "some, or use the device cpu",
+                   1e-6 * gpu.refused_bytes, 1e-6 * gpu.bytes);
+  else
+    (void)snprintf(
+        gpu.context->message, MESSAGE_SIZE,
+        "the GPU cannot be used (%s); check the card and its driver, or use the device cpu",
+        cudaGetErrorString(error));
+  return ILIUM_RESOURCES;
+}
+
+template <class Work>
+cudaError_t on_own_card(const executor &gpu, Work work) {
+  int callers = gpu.device;
+  if (gpu.card_count > 1) CUDA_TRY(cudaGetDevice(&callers));
+  if (callers != gpu.device) CUDA_TRY(cudaSetDevice(gpu.device));
+  const cudaError_t error = work();
+  if (callers != gpu.device) (void)cudaSetDevice(callers);
+  return error;
+}
+
+template <class Work>
+ilium_status call(executor *gpu, Work work) {
+  return status_of(*gpu, on_own_card(*gpu, work));
+}
+
+// Calls work(launches) with the launches for a scalar type.
+template <class Work>
+ilium_status call(executor *gpu, ilium_scalar scalar, Work work) {
+  return call(gpu, [&] {
+    return scalar == ILIUM_DOUBLE           ? work(Launches<double>{})
+           : scalar == ILIUM_FLOAT          ? work(Launches<float>{})
+           : scalar == ILIUM_COMPLEX_DOUBLE ? work(Launches<Complex<double>>{})
+                                            : work(Launches<Complex<float>>{});
+  });
+}
+
+// Never launched. Its attributes tell which of the compiled versions the card runs.
+__global__ void probe() {}
+
+cudaError_t inspect_card(executor &gpu) {
+  cudaFuncAttributes attributes = {};
+  CUDA_TRY(cudaGetDeviceCount(&gpu.card_count));
+  CUDA_TRY(cudaGetDevice(&gpu.device));
+  CUDA_TRY(
+      cudaDeviceGetAttribute(&gpu.multiprocessors, cudaDevAttrMultiProcessorCount, gpu.device));
+  CUDA_TRY(cudaDeviceGetAttribute(&gpu.double_penalty, cudaDevAttrSingleToDoublePrecisionPerfRatio,
+                                  gpu.device));
+  CUDA_TRY(cudaFuncGetAttributes(&attributes, probe));
+  gpu.modern = attributes.ptxVersion >= 80;
+  CUDA_TRY(allocate_counted(gpu, sizeof(Results), reinterpret_cast<void **>(&gpu.results)));
+  return cudaMallocHost(reinterpret_cast<void **>(&gpu.host_results), sizeof(Results));
+}
+
+void close_card(executor *gpu) {
+  if (!gpu) return;
+  for (const Buffer &allocation : gpu->allocations) release_counted(*gpu, allocation.block);
+  if (gpu->host_results) (void)cudaFreeHost(gpu->host_results);
+  free(gpu);
+}
+
+ilium_status open_card(context *context, executor **opened) {
+  executor *gpu = static_cast<executor *>(calloc(1, sizeof *gpu));
+  if (!gpu) {
+    (void)snprintf(context->message, MESSAGE_SIZE, "out of host memory; free some");
+    return ILIUM_RESOURCES;
+  }
+  gpu->context = context;
+  const ilium_status status = status_of(*gpu, inspect_card(*gpu));
+  *opened = status == ILIUM_OK ? gpu : nullptr;
+  if (status != ILIUM_OK) close_card(gpu);
+  return status;
+}
+
+void set_stream(executor *gpu, void *stream) { gpu->stream = static_cast<cudaStream_t>(stream); }
+
+void describe(executor *gpu, ilium_scalar scalar, machine *machine) {
+  (void)call(gpu, scalar, [&](auto typed) { return typed.describe(*gpu, *machine), cudaSuccess; });
+}
+
+// If the card will not say, the allocations themselves will.
+int64_t available_bytes(executor *gpu) {
+  size_t available = 0, total = 0;
+  const ilium_status status = call(gpu, [&] { return cudaMemGetInfo(&available, &total); });
+  return status == ILIUM_OK ? static_cast<int64_t>(available) : INT64_MAX;
+}
+
+int64_t peak_bytes(executor *gpu) { return gpu->peak_bytes; }
+
+ilium_status allocate(executor *gpu, int64_t bytes, void **block) {
+  return call(gpu, [&] { return allocate_counted(*gpu, bytes, block); });
+}
+
+void release(executor *gpu, void *block) { release_counted(*gpu, block); }
+
+ilium_status copy(executor *gpu, const transfer *transfer) {
+  return call(gpu, [&] { return copy_memory(*gpu, *transfer); });
+}
+
+ilium_status finish(executor *gpu) {
+  return call(gpu, [&] { return cudaStreamSynchronize(gpu->stream); });
+}
+
+ilium_status gather(executor *gpu, const matrix_tables *matrix, const void *given) {
+  return call(gpu, matrix->scalar, [&](auto typed) { return typed.gather(*gpu, *matrix, given); });
+}
+
+ilium_status inspect(executor *gpu, const matrix_tables *matrix, value_facts *facts) {
+  return call(gpu, matrix->scalar,
+              [&](auto typed) { return typed.inspect(*gpu, *matrix, *facts); });
+}
+
+ilium_status load(executor *gpu, const matrix_tables *matrix, const plan * /*unused*/,
+                  const plan_tables *tables) {
+  return call(gpu, matrix->scalar, [&](auto typed) { return typed.load(*gpu, *matrix, *tables); });
+}
+
+ilium_status start(executor *gpu, const matrix_tables *matrix, const plan_tables *tables) {
+  return call(gpu, matrix->scalar, [&](auto typed) { return typed.start(*gpu, *matrix, *tables); });
+}
+
+ilium_status run(executor *gpu, const plan_tables *tables, int32_t first, int32_t end) {
+  return call(gpu, tables->scalar,
+              [&](auto typed) { return typed.run(*gpu, *tables, first, end); });
+}
+
+ilium_status substitute(executor *gpu, const plan_tables *tables, orientation orientation,
+                        int32_t count, const void *b, void *x) {
+  return call(gpu, tables->scalar, [&](auto typed) {
+    return typed.substitute(*gpu, *tables, orientation, count, b, x);
+  });
+}
+
+ilium_status residual(executor *gpu, const matrix_tables *matrix, bool conjugated, int32_t count,
+                      const void *b, const void *x, void *r, double *weights,
+                      residual_norms *norms) {
+  return call(gpu, matrix->scalar, [&](auto typed) {
+    return typed.residual(*gpu, *matrix, conjugated, count, b, x, r, weights, norms);
+  });
+}
+
+ilium_status dot(executor *gpu, const matrix_tables *matrix, const void *x, const void *y,
+                 const double *weights, double sum[2]) {
+  return call(gpu, matrix->scalar,
+              [&](auto typed) { return typed.dot(*gpu, *matrix, x, y, weights, sum); });
+}
+
+ilium_status combine(executor *gpu, const matrix_tables *matrix, const double alpha[2],
+                     const void *x, bool add, void *y) {
+  return call(gpu, matrix->scalar,
+              [&](auto typed) { return typed.combine(*gpu, *matrix, alpha, x, add, y); });
+}
+
+} // namespace
+
+extern "C" ILIUM_API const backend ilium_gpu_backend = {
+    "gpu",      false,    SOLVE_WIDTH, open_card, close_card, set_stream, describe, available_bytes,
+    peak_bytes, allocate, release,     copy,      finish,     gather,     inspect,  load,
+    start,      run,      substitute,  residual,  dot,        combine};

@@ -1,0 +1,172 @@
+// What the kernels of substitution share.
+//
+// They work on `values`, the right-hand sides by position, with the Width values of one position
+// side by side. Going forward, a front passes its border's sums to its parent in `updates`, as it
+// passed its contribution, so there are no atomics. Going back, it reads its border's solution.
+#ifndef ILIUM_BACKEND_GPU_SWEEP_SWEEP_CUH
+#define ILIUM_BACKEND_GPU_SWEEP_SWEEP_CUH
+
+#include "backend/gpu/shape.cuh"
+
+// The triangular factor of one direction.
+struct Triangle {
+  int side;
+  bool is_unit;    // it is the L of LU or LDLᵀ, and carries the tiles' swaps
+  bool conjugated; // Lᴴ, going back
+};
+
+template <class T>
+struct Sweep {
+  Triangle triangle;
+  T *values, *updates; // `updates` is by entry of the tree's borders
+  int *tickets_taken;
+  int *finished; // steps, by front
+};
+
+template <class T>
+struct SweepShape {
+  static constexpr int TILE = Shape<T>::TILE, WARPS = TILE / 16, THREADS = WARPS * WARP;
+};
+
+// One tile of columns of a front's panel, by front row and column within the tile.
+template <class T>
+struct PanelTile {
+  const T *origin;
+  int stride, width, first_position;
+
+  DEVICE PanelTile(const plan_tables &plan, const front &front, int side, int column)
+      : origin(static_cast<const T *>(plan.factors) +
+               (side == UPPER ? front.panels[UPPER] : front.panels[LOWER]) +
+               trapezoid_column(front.stride, Shape<T>::TILE, column)),
+        stride(trapezoid_stride(front.stride, Shape<T>::TILE, column)),
+        width(min(front.pivots - column, int{Shape<T>::TILE})),
+        first_position(front.first_pivot + column) {}
+
+  DEVICE T operator()(int row, int column) const { return origin[row + column * stride]; }
+};
+
+// What the back sweep starts from at a position: the forward sweep's result, times D⁻¹ for LDLᵀ.
+template <int Width, class T>
+DEVICE T divided_value(const plan_tables &plan, const T *values, int position, int vector) {
+  const T *own = values + int64_t{position} * Width + vector;
+  if (!method_has_blocks(plan.method)) return *own;
+  const T *couplings = static_cast<const T *>(plan.inverse_couplings);
+  const T value = *own * static_cast<const T *>(plan.inverse_pivots)[position];
+  if (plan.paired[position])
+    return value + conjugate_if(method_conjugates(plan.method), couplings[position]) * own[Width];
+  return position > 0 && plan.paired[position - 1] ? value + couplings[position - 1] * own[-Width]
+                                                   : value;
+}
+
+// A warp's solve with one diagonal tile, for Count vectors. A lane holds every WARP-th row.
+template <class T, int Count, bool Forward>
+struct DiagonalSolve {
+  static constexpr int SLOTS = Shape<T>::TILE / WARP, AT_ONCE = 8;
+  int width;
+  int source[SLOTS];
+  T inverse[SLOTS];
+
+  DEVICE static int row(int slot) { return lane_index() + slot * WARP; }
+
+  DEVICE DiagonalSolve(const plan_tables &plan, const Triangle &triangle, const PanelTile<T> &tile)
+      : width(tile.width) {
+#pragma unroll
+    for (int slot = 0; slot < SLOTS; ++slot) {
+      const int position = tile.first_position + min(row(slot), width - 1);
+      source[slot] = triangle.is_unit ? plan.sources[position] - tile.first_position : row(slot);
+      inverse[slot] = triangle.is_unit ? make_scalar<T>(1)
+                                       : static_cast<const T *>(plan.inverse_pivots)[position];
+    }
+  }
+
+  // entry(i, j) reads the tile below its diagonal. read(row, vector) gives the right-hand side, and
+  // write(row, vector, value) takes the solution. The swaps come first going forward, and last
+  // going back. Each row is divided by its pivot in advance, which keeps that out of the serial
+  // chain.
+  template <class Entry, class Read, class Write>
+  DEVICE void run(Entry entry, Read read, Write write) const {
+    T x[SLOTS][Count] = {};
+#pragma unroll
+    for (int slot = 0; slot < SLOTS; ++slot)
+#pragma unroll
+      for (int v = 0; v < Count; ++v)
+        if (row(slot) < width)
+          x[slot][v] = read(Forward ? source[slot] : row(slot), v) * inverse[slot];
+    __syncwarp();
+#pragma unroll
+    for (int turn = 0; turn < SLOTS; ++turn) {
+      const int slot = Forward ? turn : SLOTS - 1 - turn;
+      const int count = min(width - slot * WARP, WARP);
+      for (int done = 0; done < count; done += AT_ONCE)
+        eliminate(entry, x, slot, Forward ? done : count - 1 - done, count - done);
+    }
+#pragma unroll
+    for (int slot = 0; slot < SLOTS; ++slot)
+#pragma unroll
+      for (int v = 0; v < Count; ++v)
+        if (row(slot) < width) write(Forward ? row(slot) : source[slot], v, x[slot][v]);
+  }
+
+private:
+  // Subtracts up to AT_ONCE solved rows of one slot, from `first_lane` on, from the unsolved rows.
+  template <class Entry>
+  DEVICE void eliminate(Entry entry, T (&x)[SLOTS][Count], int solved_slot, int first_lane,
+                        int count) const {
+    T factors[AT_ONCE][SLOTS];
+#pragma unroll
+    for (int step = 0; step < AT_ONCE; ++step)
+#pragma unroll
+      for (int slot = 0; slot < SLOTS; ++slot) {
+        const int k = solved_slot * WARP + (Forward ? first_lane + step : first_lane - step);
+        const bool unsolved =
+            step < count && (Forward ? row(slot) > k && row(slot) < width : row(slot) < k);
+        factors[step][slot] = !unsolved ? T{} : Forward ? entry(row(slot), k) : entry(k, row(slot));
+      }
+#pragma unroll
+    for (int step = 0; step < AT_ONCE; ++step)
+#pragma unroll
+      for (int v = 0; v < Count; ++v) {
+        const T solved = shuffle(x[solved_slot][v],
+                                 (Forward ? first_lane + step : first_lane - step) & (WARP - 1));
+#pragma unroll
+        for (int slot = 0; slot < SLOTS; ++slot)
+          if (Forward ? slot >= solved_slot : slot <= solved_slot)
+            x[slot][v] = multiply_add(-(factors[step][slot] * inverse[slot]), solved, x[slot][v]);
+      }
+  }
+};
+
+// The permutation and scale between the caller's numbering and positions, at one end of a solve.
+struct SweepEnd {
+  const int32_t *positions;
+  const double *scale;
+  int n, count;
+  bool conjugated;
+};
+
+DEVICE int64_t grid_thread() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+template <class T, int Width>
+__global__ void enter_sweeps(const SweepEnd end, const T *b, T *values) {
+  const int64_t i = grid_thread();
+  if (i >= end.n) return;
+  T *own = values + int64_t{end.positions[i]} * Width;
+#pragma unroll
+  for (int v = 0; v < Width; ++v)
+    own[v] = v < end.count
+                 ? scaled(conjugate_if(end.conjugated, b[i + int64_t{v} * end.n]), end.scale[i])
+                 : T{};
+}
+
+template <class T, int Width>
+__global__ void leave_sweeps(const SweepEnd end, const T *values, T *x) {
+  const int64_t i = grid_thread();
+  if (i >= end.n) return;
+  const T *own = values + int64_t{end.positions[i]} * Width;
+#pragma unroll
+  for (int v = 0; v < Width; ++v)
+    if (v < end.count)
+      x[i + int64_t{v} * end.n] = scaled(conjugate_if(end.conjugated, own[v]), end.scale[i]);
+}
+
+#endif

@@ -1,0 +1,40 @@
+// How fronts are cut and merged for a GPU, and what their work should cost there.
+#ifndef ILIUM_BACKEND_GPU_TUNING_CUH
+#define ILIUM_BACKEND_GPU_TUNING_CUH
+
+#include "backend/gpu/executor.cuh"
+
+template <class T, bool Modern>
+machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
+  using S = Shape<T, Modern>;
+  constexpr double REAL_PRODUCTS = Traits<T>::is_complex ? 4 : 1;
+  machine tuned = {};
+
+  // A task's columns share their rows' operand through the L2 cache. At depth 1024 on an H100, 256
+  // columns give 44.5 TFlop/s, 512 give 45 and 1024 give 46.
+  tuned.tiling.tile = tuned.tiling.unit_columns = tuned.tiling.small_front = S::TILE;
+  tuned.tiling.unit_rows = S::ROWS;
+  tuned.tiling.group = 4 * S::TILE;
+  tuned.tiling.strip = 16 * S::TILE;
+
+  // Depth 256 runs at 40 TFlop/s, 1024 at 46 and 4096 at 48.
+  tuned.capacity.slots = gpu.multiprocessors * blocks_per_multiprocessor;
+  tuned.capacity.max_depth = 32 * S::TILE;
+
+  // An H100's, which has double at half the rate of float before its tensor cores. Latencies are
+  // set high: a task issued early holds slots idle, and one issued late only runs after more
+  // filler.
+  const double slowdown = std::is_same_v<Real<T>, double> ? gpu.double_penalty / 2.0 : 2;
+  tuned.costs.unit = 12;
+  tuned.costs.multiply_add = 1.15e-5 * REAL_PRODUCTS * slowdown;
+  tuned.costs.entry = 1.5e-4 * sizeof(T);
+  tuned.costs.pivot = 0.7;
+  tuned.longest_subtree = 400;
+  tuned.amalgamation = {60000 / REAL_PRODUCTS, 40};
+
+  tuned.workspace_share = 0.45;
+  tuned.workspace_bytes = int64_t{640} << 20;
+  return tuned;
+}
+
+#endif

@@ -1,0 +1,233 @@
+// Launches the kernels for one scalar type, which the build names as ILIUM_SCALAR.
+#include "backend/gpu/entries.cuh"
+#include "backend/gpu/factor/kernel.cuh"
+#include "backend/gpu/sweep/steps.cuh"
+#include "backend/gpu/sweep/twigs.cuh"
+#include "backend/gpu/tuning.cuh"
+
+#include <algorithm>
+
+namespace {
+
+// Calls visit(std::true_type) or visit(std::false_type), for the shapes that the card's code has.
+template <class Visit>
+auto for_card(const executor &gpu, Visit visit) {
+  return gpu.modern ? visit(std::true_type{}) : visit(std::false_type{});
+}
+
+template <class... Parameters, class... Arguments>
+cudaError_t launch_blocks(const executor &gpu, void (*kernel)(Parameters...), int64_t blocks,
+                          int threads, size_t shared_bytes, Arguments... arguments) {
+  constexpr size_t GRANTED_BY_DEFAULT = size_t{48} * 1024;
+  if (blocks == 0) return cudaSuccess;
+  if (shared_bytes > GRANTED_BY_DEFAULT)
+    CUDA_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  static_cast<int>(shared_bytes)));
+  return launch(kernel, static_cast<int>(blocks), threads, static_cast<int>(shared_bytes),
+                gpu.stream, arguments...);
+}
+
+// A kernel that strides over this many threads' work.
+template <class... Parameters, class... Arguments>
+cudaError_t launch_pass(const executor &gpu, void (*kernel)(Parameters...), int64_t work,
+                        Arguments... arguments) {
+  const int64_t blocks =
+      std::min<int64_t>(DIVIDE_UP(work, PASS_THREADS), int64_t{8} * gpu.multiprocessors);
+  return launch_blocks(gpu, kernel, blocks, PASS_THREADS, 0, arguments...);
+}
+
+// Enough that each lane has about four entries of an average row.
+RowLanes lanes_for(const matrix_tables &matrix) {
+  int lanes = 2;
+  while (lanes < WARP && int64_t{4} * lanes * matrix.n < matrix.entries) lanes *= 2;
+  return {lanes};
+}
+
+template <class... Parameters, class... Arguments>
+cudaError_t launch_rows(const executor &gpu, void (*kernel)(Parameters...),
+                        const matrix_tables &matrix, Arguments... arguments) {
+  const RowLanes rows = lanes_for(matrix);
+  return launch_pass(gpu, kernel, int64_t{matrix.n} * rows.lanes, matrix, rows, arguments...);
+}
+
+cudaError_t clear(const executor &gpu, void *block, size_t bytes) {
+  return bytes == 0 ? cudaSuccess : cudaMemsetAsync(block, 0, bytes, gpu.stream);
+}
+
+struct BlockShape {
+  int threads, shared_bytes;
+};
+
+template <class T>
+BlockShape factor_block(const executor &gpu) {
+  return for_card(gpu, [](auto modern) {
+    return BlockShape{Shape<T, modern>::ROWS, sizeof(Unit<T, modern>)};
+  });
+}
+
+// If the query fails, one block is right in any case, and the launch will report the cause.
+template <class T>
+int resident_blocks(const executor &gpu) {
+  const BlockShape block = factor_block<T>(gpu);
+  int blocks = 1;
+  (void)cudaFuncSetAttribute(run_batches<T>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             block.shared_bytes);
+  (void)cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, run_batches<T>, block.threads,
+                                                      block.shared_bytes);
+  (void)cudaGetLastError();
+  return std::max(blocks, 1);
+}
+
+Triangle triangle_of(int method, bool transposed, bool forward) {
+  if (method != METHOD_LU)
+    return {LOWER, method != METHOD_CHOLESKY, !forward && method_conjugates(method)};
+  return forward != transposed ? Triangle{LOWER, true, false} : Triangle{UPPER, false, false};
+}
+
+template <class T, int Width, bool Forward>
+cudaError_t launch_sweep(const executor &gpu, const plan_tables &plan, const Sweep<T> &sweep) {
+  using Twigs = TwigMemory<T, Width>;
+  const auto twigs = [&] {
+    const int64_t warps = int64_t{plan.sweeps.twig_count} * Twigs::WARPS_PER_TWIG;
+    return launch_blocks(gpu, sweep_twigs<T, Width, Forward>, DIVIDE_UP(warps, Twigs::WARPS),
+                         Twigs::WARPS * WARP, sizeof(Twigs), plan, sweep);
+  };
+  const BlockShape block = for_card(gpu, [](auto modern) {
+    return BlockShape{2 * Shape<T, modern>::TILE, sizeof(StepMemory<T, Width, modern>)};
+  });
+  if (Forward) CUDA_TRY(twigs());
+  CUDA_TRY(launch_blocks(gpu, sweep_steps<T, Width, Forward>,
+                         Forward ? plan.sweeps.forward_count : plan.sweeps.backward_count,
+                         block.threads, block.shared_bytes, plan, sweep));
+  return Forward ? cudaSuccess : twigs();
+}
+
+template <class T, int Width>
+cudaError_t substitute_with(executor &gpu, const plan_tables &plan, orientation orientation,
+                            int count, const T *b, T *x) {
+  const int64_t counters = plan.front_count + 1, blocks = DIVIDE_UP(plan.n, PASS_THREADS);
+  CUDA_TRY(reserve(gpu, gpu.sweep_counters, 2 * counters * int64_t{sizeof(int)}));
+  CUDA_TRY(
+      reserve(gpu, gpu.sweep_values, (plan.n + plan.border_count) * Width * int64_t{sizeof(T)}));
+  CUDA_TRY(clear(gpu, gpu.sweep_counters.block, 2 * counters * sizeof(int)));
+  T *values = static_cast<T *>(gpu.sweep_values.block);
+  const auto sweep = [&](bool forward) {
+    int *own = static_cast<int *>(gpu.sweep_counters.block) + (forward ? 0 : counters);
+    return Sweep<T>{triangle_of(plan.method, orientation.transposed, forward), values,
+                    values + int64_t{plan.n} * Width, own, own + 1};
+  };
+  const SweepEnd rows = {plan.row_position, plan.row_scale, plan.n, count, orientation.conjugated};
+  const SweepEnd columns = {plan.column_position, plan.column_scale, plan.n, count,
+                            orientation.conjugated};
+  CUDA_TRY(launch_blocks(gpu, enter_sweeps<T, Width>, blocks, PASS_THREADS, 0,
+                         orientation.transposed ? columns : rows, b, values));
+  CUDA_TRY((launch_sweep<T, Width, true>(gpu, plan, sweep(true))));
+  CUDA_TRY((launch_sweep<T, Width, false>(gpu, plan, sweep(false))));
+  return launch_blocks(gpu, leave_sweeps<T, Width>, blocks, PASS_THREADS, 0,
+                       orientation.transposed ? rows : columns, values, x);
+}
+
+} // namespace
+
+template <class T>
+void Launches<T>::describe(const executor &gpu, machine &machine) {
+  machine = for_card(
+      gpu, [&](auto modern) { return tuned_machine<T, modern>(gpu, resident_blocks<T>(gpu)); });
+}
+
+template <class T>
+cudaError_t Launches<T>::gather(executor &gpu, const matrix_tables &matrix, const void *given) {
+  return launch_pass(gpu, gather_values<T>, matrix.entries, matrix, static_cast<const T *>(given));
+}
+
+template <class T>
+cudaError_t Launches<T>::inspect(executor &gpu, const matrix_tables &matrix, value_facts &facts) {
+  CUDA_TRY(clear(gpu, gpu.results, sizeof(int)));
+  CUDA_TRY(launch_rows(gpu, find_flaws<T>, matrix, &gpu.results->flaws));
+  CUDA_TRY(fetch_results(gpu, sizeof(int)));
+  const int flaws = gpu.host_results->flaws;
+  facts = {!(flaws & NOT_FINITE), !(flaws & NOT_SYMMETRIC), !(flaws & NOT_HERMITIAN),
+           !(flaws & NOT_POSITIVE)};
+  return cudaSuccess;
+}
+
+template <class T>
+cudaError_t Launches<T>::load(executor &gpu, const matrix_tables &matrix, const plan_tables &plan) {
+  CUDA_TRY(reserve(gpu, gpu.counters, (plan.job_count + 1) * int64_t{sizeof(int)}));
+  gpu.factor_blocks = gpu.multiprocessors * resident_blocks<T>(gpu);
+  return launch_rows(gpu, locate_entries<T>, matrix, plan);
+}
+
+template <class T>
+cudaError_t Launches<T>::start(executor &gpu, const matrix_tables &matrix,
+                               const plan_tables &plan) {
+  CUDA_TRY(clear(gpu, plan.factors, plan.factor_size * sizeof(T)));
+  CUDA_TRY(clear(gpu, plan.failed, plan.n));
+  CUDA_TRY(clear(gpu, plan.report, sizeof *plan.report));
+  CUDA_TRY(clear(gpu, gpu.counters.block, (plan.job_count + 1) * sizeof(int)));
+  if (plan.times) CUDA_TRY(clear(gpu, plan.times, plan.portion_count * sizeof *plan.times));
+  return launch_rows(gpu, scatter_entries<T>, matrix, plan);
+}
+
+template <class T>
+cudaError_t Launches<T>::run(executor &gpu, const plan_tables &plan, int32_t first, int32_t end) {
+  int *counters = static_cast<int *>(gpu.counters.block);
+  const BlockShape block = factor_block<T>(gpu);
+  if (first > 0) CUDA_TRY(clear(gpu, counters, sizeof(int)));
+  return launch_blocks(gpu, run_batches<T>, gpu.factor_blocks, block.threads, block.shared_bytes,
+                       plan, BatchRange{first, end, counters, counters + 1});
+}
+
+template <class T>
+cudaError_t Launches<T>::substitute(executor &gpu, const plan_tables &plan, orientation orientation,
+                                    int32_t count, const void *b, void *x) {
+  return (count == 1 ? substitute_with<T, 1>
+                     : substitute_with<T, SOLVE_WIDTH>)(gpu, plan, orientation, count,
+                                                        static_cast<const T *>(b),
+                                                        static_cast<T *>(x));
+}
+
+template <class T>
+cudaError_t Launches<T>::residual(executor &gpu, const matrix_tables &matrix, bool conjugated,
+                                  int32_t count, const void *b, const void *x, void *r,
+                                  double *weights, residual_norms *norms) {
+  const ResidualVectors<T> vectors = {static_cast<const T *>(b), static_cast<const T *>(x),
+                                      static_cast<T *>(r),       weights,
+                                      gpu.results->norms,        conjugated};
+  CUDA_TRY(clear(gpu, gpu.results, count * sizeof *norms));
+  CUDA_TRY(
+      launch_pass(gpu, measure_solutions<T>, DIVIDE_UP(matrix.n, 8), matrix.n, count, vectors));
+  CUDA_TRY(
+      launch_rows(gpu, find_residuals<T>, matrix, count, vectors, scalar_epsilon(matrix.scalar)));
+  CUDA_TRY(fetch_results(gpu, count * sizeof *norms));
+  std::copy_n(gpu.host_results->norms, count, norms);
+  return cudaSuccess;
+}
+
+template <class T>
+cudaError_t Launches<T>::dot(executor &gpu, const matrix_tables &matrix, const void *x,
+                             const void *y, const double *weights, double sum[2]) {
+  static_assert(DOT_WARPS * WARP == DOT_BLOCKS * PASS_THREADS);
+  const int blocks = std::min(DIVIDE_UP(matrix.n, PASS_THREADS), DOT_BLOCKS),
+            warps = blocks * PASS_THREADS / WARP;
+  CUDA_TRY(launch_blocks(gpu, sum_products<T>, blocks, PASS_THREADS, 0, matrix.n,
+                         static_cast<const T *>(x), static_cast<const T *>(y), weights,
+                         &gpu.results->sums[0]));
+  CUDA_TRY(fetch_results(gpu, warps * sizeof(Complex<double>)));
+  sum[0] = sum[1] = 0;
+  for (int warp = 0; warp < warps; ++warp) {
+    sum[0] += gpu.host_results->sums[warp].re;
+    sum[1] += gpu.host_results->sums[warp].im;
+  }
+  return cudaSuccess;
+}
+
+template <class T>
+cudaError_t Launches<T>::combine(executor &gpu, const matrix_tables &matrix, const double alpha[2],
+                                 const void *x, bool add, void *y) {
+  return launch_pass(gpu, combine_vectors<T>, matrix.n, matrix.n,
+                     Complex<double>{alpha[0], alpha[1]}, static_cast<const T *>(x), add,
+                     static_cast<T *>(y));
+}
+
+template struct Launches<ILIUM_SCALAR>;

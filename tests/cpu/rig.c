@@ -47,7 +47,7 @@ static int32_t list_blocks(int levels, int32_t size, int32_t first, int32_t *bel
 }
 
 struct dense dense_nested(const struct setup *setup, int levels, int32_t top_block, uint64_t seed) {
-  int32_t below[4096], owner[4096];
+  int32_t below[4096] = {0}, owner[4096] = {0};
   const int32_t n = list_blocks(levels, top_block, 0, below, owner, &seed);
   const struct dense dense = dense_zeros(n);
   const bool imaginary = scalar_is_complex(setup->scalar);

@@ -138,7 +138,7 @@ static void order_zero_is_factored_and_solved(void **state) {
   (void)state;
   struct rig rig;
   rig_open(&rig, dense_zeros(0), &(struct setup){.threads = 2});
-  solve_ones(&rig, NULL, 1);
+  solve_ones(&rig, rig_allocate(&rig, 0, sizeof(double)), 1);
   rig_close(&rig);
 }
 

@@ -82,7 +82,7 @@ inline thread_local emulator::Index threadIdx, blockIdx, blockDim, gridDim;
 template <class... Parameters, class... Arguments>
 cudaError_t launch(void (*kernel)(Parameters...), int blocks, int threads, int shared_bytes,
                    cudaStream_t, Arguments... arguments) {
-  static_assert((sizeof(Parameters) + ... + 0) <= 4096, "a kernel takes at most 4 KB");
+  static_assert(sizeof(std::tuple<Parameters...>) <= 4096, "a kernel takes at most 4 KB");
   if (emulator::admit(reinterpret_cast<const void *>(kernel), blocks, threads, shared_bytes)) {
     const std::tuple<Parameters...> parameters(arguments...);
     const auto call = [&] { std::apply(kernel, parameters); };

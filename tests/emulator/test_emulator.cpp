@@ -110,7 +110,7 @@ __global__ void copy_in_two_groups(const double *from, double *seen) {
 
 void a_copy_arrives_with_the_wait_that_covers_it(void **) {
   alignas(16) const double from[2] = {3, 4};
-  double seen[3];
+  double seen[3] = {};
   run(copy_in_two_groups, 1, from, seen);
   assert_true(seen[0] == 4 && isnan(seen[1]) && seen[2] == 0);
 }
@@ -124,7 +124,7 @@ __global__ void multiply_tiles(double (*product)[8]) {
 }
 
 void the_tensor_product_has_the_documented_layout(void **) {
-  double product[16][8];
+  double product[16][8] = {};
   run(multiply_tiles, 1, product);
   for (int i = 0; i < 16; ++i)
     for (int j = 0; j < 8; ++j) assert_true(product[i][j] == 1 + j * (28 * i + 140));

@@ -28,8 +28,8 @@ static void add_overlap(const struct bench *bench, const struct overlap *overlap
   const struct region own = overlap->own;
   const int32_t *rows = overlap->parent_rows, height = own.row_end - own.row_begin;
   struct run runs[ROWS_AT_A_TIME];
-  const int32_t count = height >= 3 * LEAST_MEAN_RUN ? find_runs(overlap, runs) : height;
-  const bool by_runs = count * LEAST_MEAN_RUN <= height;
+  const int32_t count = height >= 3 * LEAST_MEAN_RUN ? find_runs(overlap, runs) : 0;
+  const bool by_runs = count > 0 && count * LEAST_MEAN_RUN <= height;
   for (int32_t j = own.column_begin, run = 0; j < MIN(own.column_end, own.row_end); ++j) {
     const struct columns source = contribution_columns(bench->plan, overlap->child, own.side, j);
     const struct columns target = front_columns(bench, own.side, rows[j]);

@@ -7,7 +7,7 @@
 /* One vector goes down this many columns at once, as many streams as a processor prefetches. */
 enum { STREAMS = 8 };
 
-/* A tile of at most this many scalars is prefetched whole, while the front before it is swept. */
+/* A sweep prefetches this many scalars ahead, which covers a small panel whole. */
 enum { SMALL_PANEL = 16384 / sizeof(scalar) };
 
 /* A tile of a panel's columns, and the unknowns of its pivots. */
@@ -41,9 +41,14 @@ INLINE void prefetch_triangle(const struct tile *tile) {
     prefetch_all(tile->at + k * tile->stride + tile->begin + k, tile->width - k);
 }
 
-INLINE void prefetch_front(const struct sweep *sweep, const struct front *front, int side) {
-  const struct tile tile = tile_at(sweep, front, side, 0);
-  if (tile.width * tile.stride <= SMALL_PANEL) prefetch_all(tile.at, tile.width * tile.stride);
+/* Panels lie in the order of their fronts, so asking for as much as each holds, some way on in the
+ * sweep's direction, asks for all of them in time. */
+INLINE void prefetch_past(const struct sweep *sweep, const struct front *front, int side,
+                          int64_t lead) {
+  const scalar *panel = (const scalar *)sweep->plan->factors + front->panels[side];
+  const int64_t size = (int64_t)front->pivots * front->stride, most = MIN(size, SMALL_PANEL);
+  const int64_t start = lead > 0 ? size - most + lead : lead;
+  for (int64_t i = 0; i < most; i += LINE_ROWS) prefetch(panel, start + i);
 }
 
 static inline void add_row(const struct sweep *sweep, const scalar *from, scalar *to) {
@@ -292,7 +297,7 @@ void TYPED(sweep_step)(const struct sweep *sweep, const struct step *step, int32
   switch (step->kind) {
   case FORWARD_FRONTS:
     for (int32_t f = step->first_front; f <= step->last_front; ++f) {
-      if (f < step->last_front) prefetch_front(sweep, &fronts[f + 1], sweep->forward.side);
+      prefetch_past(sweep, &fronts[f], sweep->forward.side, SMALL_PANEL);
       forward_front(sweep, &fronts[f]);
     }
     break;
@@ -310,7 +315,7 @@ void TYPED(sweep_step)(const struct sweep *sweep, const struct step *step, int32
     break;
   default:
     for (int32_t f = step->last_front; f >= step->first_front; --f) {
-      if (f > step->first_front) prefetch_front(sweep, &fronts[f - 1], sweep->backward.side);
+      prefetch_past(sweep, &fronts[f], sweep->backward.side, -SMALL_PANEL);
       backward_front(sweep, &fronts[f]);
     }
   }

@@ -1,4 +1,5 @@
-/* The kernels that write one column, and the table of all kernels for this instruction set. */
+/* The kernels that work a column at a time, and the table of all kernels for this instruction set.
+ */
 #include "backend/cpu/vector.h"
 
 /* Independent sums, enough to hide the latency of a multiply-add. */
@@ -96,22 +97,78 @@ static real combine(int32_t rows, scalar alpha, const scalar *x, scalar beta, co
   return largest_lane(largest);
 }
 
-static void add_runs(const struct run *runs, int32_t count, int32_t first, const scalar *from,
-                     scalar *to, int64_t from_ahead, int64_t to_ahead) {
-  for (int32_t r = 0; r < count; ++r) {
-    const scalar *source = from + runs[r].from;
-    scalar *target = to + runs[r].to;
-    const int32_t rows = runs[r].rows;
-    int32_t i = MAX(first - runs[r].from, 0);
-    for (; i + VECTOR_ROWS <= rows; i += VECTOR_ROWS) {
-      prefetch(source + i, from_ahead);
-      prefetch(target + i, to_ahead);
-      store(target + i, load(target + i) + load(source + i));
+/* The rows first .. first + count, which all go to one vector's worth of the destination. Windows
+ * do not overlap, since a load that overlaps a masked store must wait for it. */
+struct window {
+  int32_t first, count, to;
+  unsigned lanes;
+};
+
+static inline int32_t find_windows(const struct scatter *scatter, struct window *windows) {
+  const int32_t *rows = scatter->rows, end = scatter->row_end;
+  int32_t count = 0;
+  for (int32_t i = scatter->row_begin; i < end; i += windows[count++].count) {
+    struct window window = {i, VECTOR_ROWS, rows[i], (1U << LANES) - 1};
+    if (i + VECTOR_ROWS > end || rows[i + VECTOR_ROWS - 1] != window.to + VECTOR_ROWS - 1) {
+      window.count = 0;
+      window.lanes = 0;
+      for (int32_t k = i; k < end && rows[k] < window.to + VECTOR_ROWS; ++k, ++window.count)
+        window.lanes |= ((1U << PARTS) - 1) << (rows[k] - window.to) * PARTS;
     }
-    if (i < rows)
-      store_first(target + i, rows - i,
-                  load_first(target + i, rows - i) + load_first(source + i, rows - i));
+    windows[count] = window;
   }
+  return count;
+}
+
+static void scatter_columns(const struct scatter *scatter) {
+  const int32_t *rows = scatter->rows;
+  struct window windows[SCATTER_ROWS];
+  const int32_t count = find_windows(scatter, windows);
+  for (int32_t j = 0, w = 0; j < scatter->columns; ++j) {
+    const int32_t later = MIN(j + COLUMNS_AHEAD, scatter->columns - 1);
+    const scalar *from = scatter->from[j], *next_from = scatter->from[later],
+                 *next_to = scatter->to[later];
+    scalar *to = scatter->to[j];
+    const int32_t top = MAX(scatter->first_column + j, scatter->row_begin);
+    while (w + 1 < count && windows[w + 1].first <= top) ++w;
+    struct window window = windows[w];
+    window.lanes &= ~0U << (rows[top] - window.to) * PARTS;
+    window.count -= top - window.first;
+    window.first = top;
+    for (int32_t k = w;; window = windows[k]) {
+      prefetch(next_from, window.first);
+      prefetch(next_to, window.to);
+      if (!add_spread(from + window.first, window.count, window.lanes, to + window.to))
+        for (int32_t i = window.first; i < window.first + window.count; ++i) to[rows[i]] += from[i];
+      if (++k >= count) break;
+    }
+  }
+}
+
+static void add_rows(int32_t count, int32_t width, const int32_t *rows, const scalar *from,
+                     scalar *to) {
+  if (width == 1) {
+    for (int32_t i = 0; i < count; ++i) to[rows[i]] += from[i];
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i)
+    for (int32_t v = 0; v < width; v += VECTOR_ROWS) {
+      scalar *place = to + (int64_t)rows[i] * width + v;
+      store_first(place, width - v,
+                  load_first(place, width - v) + load_first(from + i * width + v, width - v));
+    }
+}
+
+static void gather_rows(int32_t count, int32_t width, const int32_t *rows, const scalar *from,
+                        scalar *to) {
+  if (width == 1) {
+    for (int32_t i = 0; i < count; ++i) to[i] = from[rows[i]];
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i)
+    for (int32_t v = 0; v < width; v += VECTOR_ROWS)
+      store_first(to + i * width + v, width - v,
+                  load_first(from + (int64_t)rows[i] * width + v, width - v));
 }
 
 const struct kernels KERNEL(kernels) = {
@@ -123,5 +180,7 @@ const struct kernels KERNEL(kernels) = {
     .subtract_columns = subtract_columns,
     .subtract_dots = subtract_dots,
     .combine = combine,
-    .add_runs = add_runs,
+    .scatter = scatter_columns,
+    .add_rows = add_rows,
+    .gather_rows = gather_rows,
 };

@@ -64,9 +64,14 @@ struct triangular_system {
   int32_t inverse_step;
 };
 
-/* Consecutive rows of a child that are consecutive in its parent too. */
-struct run {
-  int32_t from, to, rows;
+/* The indexed add of some of a lower triangle: to[j][rows[i]] += from[j][i], for j < columns and
+ * for the i in row_begin .. row_end that are at least first_column + j. `rows` ascends. */
+enum { SCATTER_ROWS = 768, SCATTER_COLUMNS = 128 };
+struct scatter {
+  const int32_t *rows;
+  int32_t row_begin, row_end, first_column, columns;
+  const scalar *from[SCATTER_COLUMNS];
+  scalar *to[SCATTER_COLUMNS];
 };
 
 struct kernels {
@@ -89,10 +94,15 @@ struct kernels {
   real (*combine)(int32_t rows, scalar alpha, const scalar *x, scalar beta, const scalar *y,
                   scalar *to);
 
-  /* to += from over the runs, leaving out the rows of `from` before `first`. It asks for the
-   * entries that lie the given distances ahead. */
-  void (*add_runs)(const struct run *runs, int32_t count, int32_t first, const scalar *from,
-                   scalar *to, int64_t from_ahead, int64_t to_ahead);
+  void (*scatter)(const struct scatter *scatter);
+
+  /* Row rows[i] of `to` += row i of `from`, for `count` rows of `width` scalars end to end. */
+  void (*add_rows)(int32_t count, int32_t width, const int32_t *rows, const scalar *from,
+                   scalar *to);
+
+  /* Row i of `to` = row rows[i] of `from`, likewise. */
+  void (*gather_rows)(int32_t count, int32_t width, const int32_t *rows, const scalar *from,
+                      scalar *to);
 };
 
 extern const struct kernels TYPED(kernels_portable), TYPED(kernels_avx2), TYPED(kernels_avx512);

@@ -6,8 +6,8 @@
 /* A triangular solve takes this many rows at a time, which then stay in the first-level cache. */
 enum { SOLVE_ROWS = 2 * BLOCK_ROWS };
 
-/* How far ahead packing asks for columns, and a product for blocks of B. */
-enum { COLUMNS_AHEAD = 4, BLOCKS_AHEAD = 2 };
+/* How far ahead a product asks for B. */
+enum { BLOCKS_AHEAD = 2 };
 
 /* Some of a product: at most BLOCK_ROWS by BLOCK_COLUMNS. */
 struct block {

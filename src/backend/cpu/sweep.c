@@ -51,13 +51,6 @@ INLINE void prefetch_past(const struct sweep *sweep, const struct front *front, 
   for (int64_t i = 0; i < most; i += LINE_ROWS) prefetch(panel, start + i);
 }
 
-static inline void add_row(const struct sweep *sweep, const scalar *from, scalar *to) {
-  if (sweep->count == 1)
-    *to += *from;
-  else
-    sweep->kernels->add_runs(&(struct run){0, 0, sweep->count}, 1, 0, from, to, 0, 0);
-}
-
 static void swap_rows(const struct sweep *sweep, const struct tile *tile, bool undo) {
   const int32_t *sources = sweep->plan->sources + tile->position;
   int moved = 0;
@@ -186,9 +179,10 @@ static void add_spills(const struct sweep *sweep, const struct front *front) {
     const int32_t f = plan->children[front->first_child + c], spill = sweep->route->spills[f];
     if (spill == NO_SPILL) continue;
     const int32_t *rows = plan->parent_rows + plan->fronts[f].border;
-    for (int32_t k = 0; k < border_size(&plan->fronts[f]); ++k)
-      add_row(sweep, work_row(sweep, spill + k),
-              work_row(sweep, route_target(sweep->route, front, rows[k])));
+    for (int32_t k = 0; k < border_size(&plan->fronts[f]); ++k) {
+      const int32_t target = route_target(sweep->route, front, rows[k]);
+      sweep->kernels->add_rows(1, sweep->count, &target, work_row(sweep, spill + k), sweep->work);
+    }
   }
 }
 
@@ -219,18 +213,7 @@ static void forward_below(const struct sweep *sweep, const struct front *front, 
       push_rows(sweep, &tile, border, bottom - border, sweep->scratch, column == begin);
   }
   const int32_t *targets = sweep->route->targets + front->border + (border - front->border_row);
-  for (int32_t i = 0; i < bottom - border; ++i)
-    add_row(sweep, sweep->scratch + i * sweep->count, work_row(sweep, targets[i]));
-}
-
-static void gather_rows(const struct sweep *sweep, const int32_t *positions, int32_t rows) {
-  if (sweep->count == 1) {
-    for (int32_t i = 0; i < rows; ++i) sweep->scratch[i] = sweep->work[positions[i]];
-    return;
-  }
-  for (int32_t i = 0; i < rows; ++i)
-    memcpy(sweep->scratch + i * sweep->count, work_row(sweep, positions[i]),
-           sizeof(scalar) * (size_t)sweep->count);
+  sweep->kernels->add_rows(bottom - border, sweep->count, targets, sweep->scratch, sweep->work);
 }
 
 /* Updates the pivots begin .. end by all rows from `top`, which is the end of their group. */
@@ -247,8 +230,9 @@ static void backward_below(const struct sweep *sweep, const struct front *front,
     const bool in_border = row >= front->pivots;
     bottom = MIN(row + chunk, in_border ? front->rows : front->pivots);
     if (in_border)
-      gather_rows(sweep, sweep->plan->borders + front->border + (row - front->border_row),
-                  bottom - row);
+      sweep->kernels->gather_rows(bottom - row, sweep->count,
+                                  sweep->plan->borders + front->border + (row - front->border_row),
+                                  sweep->work, sweep->scratch);
     const scalar *known = in_border ? sweep->scratch : work_row(sweep, front->first_pivot + row);
     for (int32_t column = begin; column < end; column += step) {
       const struct tile tile = tile_at(sweep, front, side, column);

@@ -33,6 +33,9 @@ enum {
   IS_SINGLE = sizeof(real) == sizeof(float)
 };
 
+/* How far ahead a kernel that goes from column to column asks for them. */
+enum { COLUMNS_AHEAD = 4 };
+
 typedef real vector __attribute__((vector_size(VECTOR_BYTES)));
 
 /* The bits of a vector. Magnitudes compare as their bits do, which puts a NaN above any number. */
@@ -68,6 +71,20 @@ INLINE void store_first(scalar *to, int rows, vector v) {
     _mm512_mask_storeu_ps(to, mask_of(rows), (__m512)v);
   else
     _mm512_mask_storeu_pd(to, mask_of(rows), (__m512d)v);
+}
+
+/* Adds `rows` consecutive scalars to the given lanes of `to`, or gives false if it cannot. */
+INLINE bool add_spread(const scalar *from, int rows, unsigned lanes, scalar *to) {
+  const vector packed = load_first(from, rows);
+  if (IS_SINGLE)
+    _mm512_mask_storeu_ps(to, lanes,
+                          _mm512_maskz_loadu_ps(lanes, to) +
+                              _mm512_maskz_expand_ps(lanes, (__m512)packed));
+  else
+    _mm512_mask_storeu_pd(to, lanes,
+                          _mm512_maskz_loadu_pd(lanes, to) +
+                              _mm512_maskz_expand_pd(lanes, (__m512d)packed));
+  return true;
 }
 
 INLINE vector swap_pairs(vector v) {
@@ -128,6 +145,11 @@ INLINE void store_first(scalar *to, int rows, vector v) {
 }
 
 #endif
+
+INLINE bool add_spread(const scalar *from, int rows, unsigned lanes, scalar *to) {
+  if (rows == VECTOR_ROWS) store(to, load(to) + load(from));
+  return (void)lanes, rows == VECTOR_ROWS;
+}
 
 INLINE vector swap_pairs(vector v) {
 #ifdef __clang__

@@ -13,11 +13,11 @@
 #include <string.h>
 
 /* A graph's size is its vertices and entries together. Measured on 95 application matrices:
- * - Up to SMALL_GRAPH, minimum degree takes under 30 ms, and wins on half of them.
- * - Where it leaves under CHEAP_FACTOR operations per unit of size, dissection saves 12% at most.
- * - It wins on graphs with hubs, whose degree is HUB_FACTOR times the mean, and on those so like a
- *   tree that the cube of the heaviest separator is below the size, or the mean degree below
- *   TREE_DEGREE. */
+ * - Up to SMALL_GRAPH, minimum degree takes at most 40 ms, and it wins on nearly half of them.
+ * - Where it leaves under CHEAP_FACTOR operations per unit of size, dissection saves 15% at most.
+ * It can also win on large graphs: those with hubs, of HUB_FACTOR times the mean degree, and those
+ * like a tree, whose mean degree is below TREE_DEGREE or whose heaviest separator, cubed, is below
+ * the size. */
 enum { SMALL_GRAPH = 300000, CHEAP_FACTOR = 40, HUB_FACTOR = 30, TREE_DEGREE = 3 };
 
 struct job {

@@ -32,8 +32,17 @@ struct fringe {
   int32_t candidate_count;
 };
 
+/* A cluster's members lie in a few breadth-first levels, and later clusters' just after them. */
+static inline struct vertex read_member(const struct graph *fine, int32_t v) {
+  if (v + 2 * PREFETCH_DISTANCE < fine->n) {
+    __builtin_prefetch(&fine->vertices[v + 2 * PREFETCH_DISTANCE]);
+    __builtin_prefetch(neighbours_of(fine, v + PREFETCH_DISTANCE));
+  }
+  return fine->vertices[v];
+}
+
 static void widen_fringe(const struct graph *fine, int32_t member, struct fringe *fringe) {
-  const struct vertex vertex = fine->vertices[member];
+  const struct vertex vertex = read_member(fine, member);
   const int32_t *neighbours = fine->neighbours + vertex.start;
   const uint16_t *strengths = fine->strengths ? fine->strengths + vertex.start : NULL;
   const uint32_t first = (uint32_t)fringe->first, outside = (uint32_t)fringe->count;
@@ -149,7 +158,7 @@ static int32_t contract_cluster(const struct coarsening *c, int32_t cluster, int
   int32_t degree = 0;
   sums[cluster] = 1; /* keeps the cluster out of its own list */
   for (int32_t v = founder; v >= 0; v = c->next_members[v]) {
-    const struct vertex vertex = fine->vertices[v];
+    const struct vertex vertex = read_member(fine, v);
     for (int64_t e = vertex.start; e < vertex.start + vertex.degree; e++) {
       const int32_t other = clusters[fine->neighbours[e]];
       const uint32_t sum = sums[other];

@@ -1,4 +1,4 @@
-find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 foreach(name command cases formats matrices)
   add_test(NAME cli_${name}

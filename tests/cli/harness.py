@@ -87,7 +87,7 @@ def backward_error(rows, x, b):
     """|b - A x| / (|A| |x| + |b|) in the infinity norm, with each row's sum rounded once."""
     assert len(x) == len(b) == len(rows) and all(math.isfinite(abs(value)) for value in x)
     residual = 0.0
-    for row, side in zip(rows, b):
+    for row, side in zip(rows, b, strict=True):
         terms = [value * x[j] for j, value in row.items()] + [-side]
         real, imaginary = math.fsum(t.real for t in terms), math.fsum(t.imag for t in terms)
         residual = max(residual, math.hypot(real, imaginary))
@@ -135,5 +135,5 @@ class CommandTest(unittest.TestCase):
         """self.output holds a solution for each right-hand side."""
         solutions = read_columns(self.output)
         self.assertEqual(len(solutions), len(sides))
-        for x, b in zip(solutions, sides):
+        for x, b in zip(solutions, sides, strict=True):
             self.assertLessEqual(backward_error(rows, x, b), tolerance)

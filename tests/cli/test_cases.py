@@ -21,7 +21,7 @@ class Cases(CommandTest):
         else:
             (found,), (exact,) = read_columns(self.output), read_columns(CASES / f"{name}.x.mtx")
             self.assertEqual(len(found), len(exact))
-            for value, expected in zip(found, exact):
+            for value, expected in zip(found, exact, strict=True):
                 self.assertLessEqual(
                     abs(value - expected), float(case["tolerance"]) * abs(expected)
                 )

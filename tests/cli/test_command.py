@@ -171,7 +171,7 @@ class Models(CommandTest):
         sines = [math.sin(math.pi * k / 5) for k in range(1, 5)]
         x = [a * b * c for a in sines for b in sines for c in sines]
         eigenvalue = 6 - 6 * math.cos(math.pi / 5)
-        for row, value in zip(rows, x):
+        for row, value in zip(rows, x, strict=True):
             self.assertAlmostEqual(sum(a * x[j] for j, a in row.items()), eigenvalue * value)
 
     def test_each_model_is_of_its_class(self):

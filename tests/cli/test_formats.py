@@ -27,7 +27,7 @@ class Formats(CommandTest):
         for key in ("n", "nnz", "method", "inertia"):
             self.assertEqual(report.get(key), plain_report.get(key), key)
         (found,) = read_columns(self.output)
-        difference = max(abs(a - b) for a, b in zip(found, plain))
+        difference = max(abs(a - b) for a, b in zip(found, plain, strict=True))
         self.assertLessEqual(difference, 1e-12 * max(map(abs, plain)))
 
     def test_every_file_gives_the_result_of_its_twin(self):

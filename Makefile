@@ -1,0 +1,85 @@
+# Short commands over CMake. docs/building.md explains the targets and the variables.
+
+# Debian and Ubuntu packages, and then Python's. Each list adds to the one before.
+BUILD_PACKAGES := gcc g++ cmake ninja-build pkg-config libopenblas-dev libsuitesparse-dev \
+                  libmetis-dev zlib1g-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev liblapacke-dev python3-venv
+CHECK_PACKAGES := $(TEST_PACKAGES) clang clang-format clang-tidy libomp-dev libclang-rt-dev
+TEST_WHEELS := numpy scipy pytest
+CHECK_WHEELS := $(TEST_WHEELS) 'ruff<0.18' 'mypy<3'
+
+BUILD ?= build/release
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+ILIUM_DATA ?= $(wildcard ../shared)
+VENV := $(CURDIR)/build/venv
+PYTHON ?= $(VENV)/bin/python
+
+# The compute capabilities of this machine's cards, such as 90. Each one costs a pass of nvcc.
+CARDS := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | \
+                 tr -d . | grep -x '[0-9]*' | sort -u | paste -sd ';')
+CUDA_ARCHITECTURES ?= $(CARDS)
+
+RELEASE := $(if $(CUDA_ARCHITECTURES),'-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHITECTURES)')
+TESTING := -DILIUM_TESTS=ON '-DILIUM_DATA=$(ILIUM_DATA)' '-DPython3_EXECUTABLE=$(PYTHON)'
+CLANG := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DILIUM_GPU=OFF
+C_FILES = $(shell git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh')
+
+# $(call configure,PACKAGES,FOLDER,FLAGS)
+configure = scripts/with-packages '$(1)' \
+            cmake -S . -B $(2) -G Ninja --log-level=WARNING $(3) $(CMAKE_FLAGS)
+
+# $(call wheels,PACKAGES,WHEELS) fills build/venv, unless PYTHON names another interpreter.
+wheels = $(if $(findstring $(VENV),$(PYTHON)), \
+  { test -x '$(VENV)/bin/pip' || scripts/with-packages '$(1)' python3 -m venv '$(VENV)'; } && \
+  '$(PYTHON)' -m pip install --quiet --disable-pip-version-check $(2))
+
+# $(call run_tests,FOLDER). Tests share the cores, so idle threads must sleep.
+run_tests = OMP_WAIT_POLICY=passive \
+            ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error
+
+.PHONY: all configure run test lint format docs install clean
+.NOTPARALLEL:
+
+all: configure
+	@cmake --build $(BUILD) -j $(JOBS)
+
+configure:
+	@$(call configure,$(BUILD_PACKAGES),$(BUILD),$(RELEASE) -DILIUM_TESTS=OFF)
+
+# Without a card, the example does not wait for the GPU module.
+run: configure
+	@cmake --build $(BUILD) -j $(JOBS) $(if $(CARDS),,--target ilium_command)
+	$(BUILD)/bin/ilium generate poisson3d 40 -o $(BUILD)/poisson3d.mtx
+	$(BUILD)/bin/ilium solve $(BUILD)/poisson3d.mtx -o $(BUILD)/x.mtx
+
+test:
+	@$(call wheels,$(TEST_PACKAGES),$(TEST_WHEELS))
+	@$(call configure,$(TEST_PACKAGES),$(BUILD),$(RELEASE) $(TESTING))
+	@cmake --build $(BUILD) -j $(JOBS)
+	$(call run_tests,$(BUILD))
+
+lint:
+	@$(call wheels,$(CHECK_PACKAGES),$(CHECK_WHEELS))
+	@$(call configure,$(CHECK_PACKAGES),build/lint,$(CLANG) $(TESTING))
+	@clang-format --dry-run --Werror $(C_FILES)
+	'$(PYTHON)' -m ruff format --check
+	'$(PYTHON)' -m ruff check
+	'$(PYTHON)' -m mypy $(shell git ls-files '*.py' ':!*tests/*')
+	'$(PYTHON)' scripts/tidy.py build/lint $(JOBS)
+
+format:
+	@$(call wheels,$(CHECK_PACKAGES),$(CHECK_WHEELS))
+	@scripts/with-packages clang-format clang-format -i $(C_FILES)
+	'$(PYTHON)' -m ruff format
+
+docs: configure
+	@cmake --build $(BUILD) -j $(JOBS) --target ilium
+	python3 scripts/reference.py $(BUILD)/lib/libilium.so > docs/options.md
+
+install: all
+	cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+clean:
+	rm -rf build

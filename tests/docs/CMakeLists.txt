@@ -1,0 +1,20 @@
+# The README's C program, cut from the page, and the programs in examples/.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)
+file(READ ${PROJECT_SOURCE_DIR}/README.md readme)
+string(REGEX MATCH "```c\n([^`]*)```" block "${readme}")
+file(CONFIGURE OUTPUT readme.c CONTENT "@CMAKE_MATCH_1@" @ONLY)
+
+function(ilium_example name source expected_output)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE ilium::ilium m)
+  add_test(NAME example_${name} COMMAND example_${name})
+  set_tests_properties(example_${name} PROPERTIES PASS_REGULAR_EXPRESSION ${expected_output})
+endfunction()
+
+ilium_example(readme ${CMAKE_CURRENT_BINARY_DIR}/readme.c "^x = 1 2 3\n$")
+
+# The sine is an eigenvector, so each step divides it by 1 + dt π².
+ilium_example(refactor ${PROJECT_SOURCE_DIR}/examples/refactor.c "step 7: 0.1539 in the middle")
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME docs COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_docs.py)

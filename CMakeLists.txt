@@ -7,16 +7,23 @@ option(ILIUM_WERROR "Treat compiler warnings as errors" OFF)
 set(ILIUM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(ILIUM_DATA "" CACHE PATH "A folder with matrices/ and formats/, for the tests that read them")
 
-if(NOT CMAKE_BUILD_TYPE)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  add_compile_options(-O3) # inside a project that names no build type
 endif()
 
+include(GNUInstallDirs)
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
 add_subdirectory(cli)
-add_subdirectory(bench)
+include(cmake/Install.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(bench)
+endif()
 
 if(ILIUM_TESTS)
   enable_testing()

@@ -10,9 +10,12 @@ target_link_libraries(ilium_core PUBLIC ilium_headers)
 
 add_library(ilium SHARED)
 add_library(ilium::ilium ALIAS ilium)
-target_include_directories(ilium INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(ilium INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ilium PRIVATE ilium_dependencies)
+target_link_options(ilium PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/install/exports.map)
 set_target_properties(ilium PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_property(TARGET ilium APPEND PROPERTY INSTALL_RPATH $ORIGIN) # for the GPU module
 
 set(scalar_types d s z c)
 foreach(part untyped ${scalar_types})
@@ -37,3 +40,7 @@ endfunction()
 foreach(stage support matrix prepare order symbolic pivot schedule layout backend solve api)
   add_subdirectory(${stage})
 endforeach()
+
+if(TARGET ilium_gpu)
+  add_dependencies(ilium ilium_gpu)
+endif()

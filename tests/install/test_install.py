@@ -1,0 +1,104 @@
+"""Installs the build in ILIUM_BUILD, moves the result, and uses it as a stranger would."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ["ILIUM_BUILD"]).resolve()
+SOURCE = Path(__file__).resolve().parents[2]
+
+
+def run(*command, **environment):
+    inherited = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    result = subprocess.run(command, env=inherited | environment, capture_output=True, text=True)
+    assert result.returncode == 0, f"{command} failed:\n{result.stdout}{result.stderr}"
+    return result.stdout
+
+
+class Installed(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.scratch = Path(tempfile.mkdtemp())
+        cls.addClassCleanup(shutil.rmtree, cls.scratch)
+        run("cmake", "--install", BUILD, "--prefix", cls.scratch / "first")
+        cls.prefix = (cls.scratch / "first").rename(cls.scratch / "moved")
+        cls.libraries = next(cls.prefix.rglob("libilium.a")).parent
+        cls.consumer = shutil.copytree(SOURCE / "tests/install/consumer", cls.scratch / "consumer")
+
+        # The emulator stands where the GPU module is installed, so `gpu` shows that it is found.
+        for module in BUILD.glob("lib/emulator/libilium_gpu.so.*"):
+            shutil.copy(module, cls.libraries)
+
+    def assert_program_solves(self, program):
+        for device in "cpu", "gpu":
+            self.assertEqual(run(program, device), "1 2 3\n")
+
+    def assert_command_solves(self, prefix, device):
+        matrix = SOURCE / "tests/cases/kkt_saddle.mtx"
+        report = json.loads(
+            run(prefix / "bin/ilium", "solve", matrix, "--json", "--device", device)
+        )
+        self.assertEqual((report["status"], report["device"]), ("ok", device))
+
+    def test_find_package_gives_both_libraries(self):
+        build = self.scratch / "build"
+        run("cmake", "-S", self.consumer, "-B", build, f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        run("cmake", "--build", build)
+        self.assert_program_solves(build / "with_shared")
+        self.assert_program_solves(build / "with_static")
+        self.assertIn("[libilium.so.0]", run("readelf", "-d", build / "with_shared"))
+        self.assertNotIn("libilium", run("readelf", "-d", build / "with_static"))
+
+    def test_pkg_config_gives_both_libraries(self):
+        program, path = self.scratch / "program", str(self.libraries / "pkgconfig")
+        for options, library in ([], "-lilium"), (["--static"], "-l:libilium.a"):
+            flags = run("pkg-config", "--cflags", "--libs", *options, "ilium", PKG_CONFIG_PATH=path)
+            flags = [library if flag == "-lilium" else flag for flag in shlex.split(flags)]
+            run("cc", self.consumer / "main.c", "-o", program, *flags)
+            self.assert_program_solves(program)
+
+    def test_the_libraries_export_what_the_header_declares_and_no_other_prefix(self):
+        header = (self.prefix / "include/ilium.h").read_text()
+        declared = set(re.findall(r"^ILIUM_API [^(]*?(\w+)\(", header, re.MULTILINE))
+        self.assertIn("ilium_solve", declared)
+        for name, table in ("libilium.so", "--dynamic"), ("libilium.a", "--extern-only"):
+            symbols = run("nm", table, "--defined-only", self.libraries / name)
+            exported = set(re.findall(r"^\w+ \w (\S+)$", symbols, re.MULTILINE))
+            self.assertLessEqual(declared, exported)
+            self.assertEqual([each for each in exported if not each.startswith("ilium_")], [])
+
+    def test_no_package_file_names_where_it_was_built_or_first_installed(self):
+        for path in [*self.prefix.rglob("*.cmake"), *self.prefix.rglob("*.pc")]:
+            for folder in SOURCE, BUILD, self.scratch:
+                self.assertNotIn(f"{folder}/", path.read_text(), path)
+
+    def test_the_command_finds_the_gpu_module(self):
+        self.assert_command_solves(self.prefix, "gpu")
+
+    def test_the_manual_page_has_a_paragraph_for_every_flag(self):
+        page = (self.prefix / "share/man/man1/ilium.1").read_text().replace("\\-", "-")
+        flags = re.findall(r"^  (-[\w-]+)", run(self.prefix / "bin/ilium", "--help"), re.MULTILINE)
+        self.assertIn("--method", flags)
+        for flag in flags:
+            self.assertIn(f"\n.TP\n.B {flag}", page)
+
+    @unittest.skipUnless(shutil.which("dpkg-shlibdeps") and shutil.which("file"), "no dpkg-dev")
+    def test_the_command_from_each_package_solves_a_file(self):
+        packages = self.scratch / "packages"
+        run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", packages)
+        (deb,), (tarball,) = packages.glob("*.deb"), packages.glob("*.tar.gz")
+        self.assertIn("libmetis", run("dpkg-deb", "--field", deb, "Depends"))
+        run("dpkg-deb", "--extract", deb, packages / "deb")
+        self.assert_command_solves(packages / "deb/usr", "cpu")
+        run("tar", "-xf", tarball, "-C", packages)
+        self.assert_command_solves(packages / tarball.name.removesuffix(".tar.gz"), "cpu")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -34,12 +34,12 @@ __device__ __forceinline__ Layout &shared_memory() {
   return *reinterpret_cast<Layout *>(shared_bytes);
 }
 
-// threadIdx.x, in a form that the compiler cannot hoist. A persistent kernel would otherwise work
-// out every phase's addresses before its loop, and spill them all.
+// The compiler cannot move this out of a loop. With threadIdx.x it computes the addresses of every
+// phase ahead of a persistent kernel's loop, and holds them in registers that the products need.
 __device__ __forceinline__ int thread_index() {
   int index;
   asm volatile("mov.u32 %0, %%tid.x;" : "=r"(index));
-  __builtin_assume(index >= 0 && index < 1024);
+  __builtin_assume(index >= 0);
   return index;
 }
 
@@ -77,10 +77,9 @@ __device__ __forceinline__ void prefetch(const void *address) {
 // and reads nothing. The bytes arrive by the wait_for_copies that covers their commit_copies.
 __device__ __forceinline__ void copy_async(void *to, const void *from, bool wanted) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
-                   static_cast<unsigned>(__cvta_generic_to_shared(to))),
-               "l"(from), "r"(wanted ? 16 : 0)
-               : "memory");
+  asm volatile("{ .reg .pred skip; setp.eq.s32 skip, %2, 0; cp.async.cg.shared.global [%0], [%1], "
+               "16, skip; }" ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(to))),
+               "l"(from), "r"(int{wanted}));
 #else
   *static_cast<int4 *>(to) = wanted ? *static_cast<const int4 *>(from) : int4{};
 #endif

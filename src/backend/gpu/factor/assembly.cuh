@@ -12,7 +12,7 @@ template <class T>
 struct Patch {
   static constexpr int ROWS = 2, COLUMNS = Shape<T>::TILE / Shape<T>::WARPS;
   static constexpr int HEIGHT = ROWS * WARP;
-  T values[COLUMNS][ROWS];
+  T values[COLUMNS][ROWS] = {}; // left unset, they would hold registers through every phase
 
   DEVICE static int row(int i) { return lane_index() + i * WARP; }
   DEVICE static int column(int j) { return warp_index() + j * Shape<T>::WARPS; }

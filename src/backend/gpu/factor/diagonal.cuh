@@ -151,7 +151,7 @@ DEVICE void store_panels(const plan_tables &plan, Unit<T> &unit, const DiagonalT
 
 template <class T>
 DEVICE void store_contribution(const plan_tables &plan, const front &front, TileView<T> tile) {
-  tile.origin = &tile(front.pivots, front.pivots);
+  tile.origin = front.pivots * (tile.row_step + tile.column_step);
   for (int side = 0; side < method_sides(plan.method); ++side, tile = tile.transposed())
     store_region(plan, front, {side, front.pivots, front.rows, front.pivots, front.rows}, tile);
 }
@@ -170,7 +170,7 @@ DEVICE void reset_pivots(const plan_tables &plan, Unit<T> &unit) {
 template <class T>
 DEVICE void factor_diagonal(const plan_tables &plan, Unit<T> &unit, int rows) {
   const int first_position = unit.front.first_pivot + unit.operation.column_begin;
-  const DiagonalTile<T> tile = {diagonal_view(unit),
+  const DiagonalTile<T> tile = {diagonal_view<T>(),
                                 unit.pivots,
                                 rows,
                                 unit.operation.column_end - unit.operation.column_begin,

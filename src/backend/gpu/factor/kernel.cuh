@@ -31,7 +31,7 @@ DEVICE void run_unit(const plan_tables &plan, Unit<T> &unit, int index) {
   if (region.row_begin >= region.row_end) return;
   const int kind = unit.operation.kind;
   const bool on_diagonal = kind == SMALL_FRONT || kind == GETRF;
-  const TileView<T> tile = on_diagonal ? diagonal_view(unit) : wide_view(unit);
+  const TileView<T> tile = on_diagonal ? diagonal_view<T>() : wide_view<T>();
 
   if (on_diagonal) reset_pivots(plan, unit);
   if (unit.operation.depth_begin < unit.operation.depth_end) {
@@ -41,7 +41,7 @@ DEVICE void run_unit(const plan_tables &plan, Unit<T> &unit, int index) {
     start_with_zeros(region, tile);
   }
   assemble(plan, unit, region, on_diagonal ? method_sides(plan.method) : region.side + 1, tile);
-  if (kind == SSSSM) store_region(plan, unit.front, region, wide_view(unit));
+  if (kind == SSSSM) store_region(plan, unit.front, region, wide_view<T>());
   end_phase(unit, kind == SMALL_FRONT ? PHASE_SMALL_FRONT : PHASE_ASSEMBLY);
 
   if (on_diagonal)

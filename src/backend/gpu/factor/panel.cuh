@@ -68,7 +68,7 @@ DEVICE void swap_columns(const TilePivots<T> &pivots, TileView<T> tile) {
 template <class T>
 DEVICE void subtract_earlier_bands(Unit<T> &unit, int band) {
   using S = Shape<T>;
-  const TileView<T> tile = wide_view(unit);
+  const TileView<T> tile = wide_view<T>();
   const int first_row = warp_index() * WARP;
   WarpProduct<T, S::BAND> product;
   __syncwarp();
@@ -84,7 +84,7 @@ DEVICE void subtract_earlier_bands(Unit<T> &unit, int band) {
 template <class T>
 DEVICE void substitute_band(Unit<T> &unit, int band, bool unit_diagonal) {
   using S = Shape<T>;
-  const TileView<T> tile = wide_view(unit);
+  const TileView<T> tile = wide_view<T>();
   const int first = band * S::BAND;
   const T *triangle = band_rows(unit, band) + first * S::BAND_PITCH;
   T x[S::BAND];
@@ -104,7 +104,7 @@ DEVICE void substitute_band(Unit<T> &unit, int band, bool unit_diagonal) {
 // Each thread stores its row. For LDLᵀ the row is one of L D, and gives that of L as well.
 template <class T>
 DEVICE void store_solved(const plan_tables &plan, Unit<T> &unit, const region &region) {
-  const TileView<T> tile = wide_view(unit);
+  const TileView<T> tile = wide_view<T>();
   const int own = thread_index(), row = region.row_begin + own;
   if (row >= region.row_end) return;
   const int width = region.column_end - region.column_begin;
@@ -141,7 +141,7 @@ DEVICE void solve_panel(const plan_tables &plan, Unit<T> &unit, const region &re
   const bool swapped = __syncthreads_or(own_swapped);
   if (warp_index() * WARP >= region.row_end - region.row_begin) return;
 
-  if (swapped && with_lower) swap_columns(unit.pivots, wide_view(unit));
+  if (swapped && with_lower) swap_columns(unit.pivots, wide_view<T>());
   for (int band = 0; band * Shape<T>::BAND < width; ++band) {
     if (band > 0) subtract_earlier_bands(unit, band);
     substitute_band(unit, band, with_lower);

@@ -72,22 +72,22 @@ template <class T, int Rows>
 struct SliceCopy {
   using S = Shape<T>;
   static constexpr int VECTOR = 16 / sizeof(T), ACROSS = Rows / VECTOR, STEP = S::ROWS / ACROSS;
-  const T *from;
-  bool inside;
+  const T *from; // the thread's row, in the slice's first column
+  int first_column = thread_index() / ACROSS, row = thread_index() % ACROSS * VECTOR;
+  int skipped; // columns before its first, or more than any if its row is outside
 
-  DEVICE static int row() { return thread_index() % ACROSS * VECTOR; }
-  DEVICE static int first_column() { return thread_index() / ACROSS; }
-
-  DEVICE SliceCopy(const T *origin, int rows)
-      : from(origin + (row() < rows ? row() : 0)), inside(row() < rows) {}
+  DEVICE SliceCopy(const T *origin, int rows) {
+    from = origin + row;
+    skipped = row < rows ? first_column : INT32_MAX / 2;
+  }
 
   // Whatever lies outside the rows or past `columns` arrives as zero.
   DEVICE void start(T *slice, int stride, int columns) const {
-    T *to = slice + first_column() * S::SLICE_PITCH + row();
-    const T *own = from + first_column() * stride;
+    T *to = slice + first_column * S::SLICE_PITCH + row;
+    const T *own = from + first_column * stride;
 #pragma unroll
     for (int k = 0; k < S::DEPTH; k += STEP)
-      copy_async(to + k * S::SLICE_PITCH, own + k * stride, inside && first_column() + k < columns);
+      copy_async(to + k * S::SLICE_PITCH, own + k * stride, k < columns - skipped);
   }
 };
 
@@ -99,16 +99,15 @@ struct OperandStream {
   SliceCopy<T, S::TILE> right;
   int stride, depth, depth_end;
 
+  // It has no branch, so that its instructions can go between those of the tensor cores.
   DEVICE void start_next(T *slice) {
-    if (depth < depth_end) {
-      left.start(slice, stride, depth_end - depth);
-      right.start(slice + S::ROWS, stride, depth_end - depth);
-      depth += S::DEPTH;
-      const int rows_dropped = depth % S::TILE == 0 ? S::TILE : 0; // by the next tile of columns
-      left.from += S::DEPTH * stride - rows_dropped;
-      right.from += S::DEPTH * stride - rows_dropped;
-      stride -= rows_dropped;
-    }
+    left.start(slice, stride, depth_end - depth);
+    right.start(slice + S::ROWS, stride, depth_end - depth);
+    depth += S::DEPTH;
+    const int rows_dropped = depth % S::TILE == 0 ? S::TILE : 0; // by the next tile of columns
+    left.from += S::DEPTH * stride - rows_dropped;
+    right.from += S::DEPTH * stride - rows_dropped;
+    stride -= rows_dropped;
     commit_copies();
   }
 };
@@ -157,6 +156,7 @@ DEVICE void start_with_products(const plan_tables &plan, Unit<T> &unit, const re
     free_stage = stage;
     stage = stage + 1 == S::STAGES ? 0 : stage + 1;
   }
+  wait_for_copies<0>();
   __syncthreads();
   if (has_rows)
     product.for_each([&](int row, int column, T sum) { tile(first_row + row, column) = -sum; });

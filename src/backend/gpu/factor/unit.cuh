@@ -55,23 +55,22 @@ struct Unit {
 // A view of a region's place in shared memory, by row and column within the region.
 template <class T>
 struct TileView {
-  T *origin;
-  int row_step, column_step;
+  int origin, row_step, column_step; // not a pointer, whose address space the compiler loses
 
   DEVICE T &operator()(int row, int column) const {
-    return origin[row * row_step + column * column_step];
+    return shared_memory<Unit<T>>().built.tile[origin + row * row_step + column * column_step];
   }
   DEVICE TileView transposed() const { return {origin, column_step, row_step}; }
 };
 
 template <class T>
-DEVICE TileView<T> wide_view(Unit<T> &unit) {
-  return {unit.built.tile, 1, Shape<T>::PITCH};
+DEVICE TileView<T> wide_view() {
+  return {0, 1, Shape<T>::PITCH};
 }
 
 template <class T>
-DEVICE TileView<T> diagonal_view(Unit<T> &unit) {
-  return {unit.built.tile, 1, Shape<T>::DIAGONAL_PITCH};
+DEVICE TileView<T> diagonal_view() {
+  return {0, 1, Shape<T>::DIAGONAL_PITCH};
 }
 
 template <class T>

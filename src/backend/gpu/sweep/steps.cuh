@@ -101,7 +101,7 @@ struct Step {
 
   DEVICE void load_triangle(const PanelTile<T> &panel, int corner) const {
     const int row = thread_index() % TILE, first = thread_index() / TILE;
-    T entries[TILE / 2];
+    T entries[TILE / 2] = {};
 #pragma unroll
     for (int k = 0; k < TILE / 2; ++k)
       if (first + 2 * k < row && row < panel.width) entries[k] = panel(corner + row, first + 2 * k);

@@ -1,0 +1,1 @@
+ilium_test(layout test_plan.c checker.c)

@@ -18,14 +18,20 @@ static void mask(fenv_t *saved) {
 }
 
 /* OpenMP's workers are the caller's too, and may have inherited its traps. */
-static void mask_workers(int threads, bool masked) {
+static void mask_workers(int threads) {
 #pragma omp parallel num_threads(threads)
-  if (omp_get_thread_num() > 0 && worker_is_masked != masked) {
-    if (masked)
-      mask(&workers_environment);
-    else
-      (void)fesetenv(&workers_environment);
-    worker_is_masked = masked;
+  if (omp_get_thread_num() > 0 && !worker_is_masked) {
+    mask(&workers_environment);
+    worker_is_masked = true;
+  }
+}
+
+/* A worker that was started during the call inherited the mask, in place of the caller's traps. */
+static void unmask_workers(int threads, const fenv_t *callers) {
+#pragma omp parallel num_threads(threads)
+  if (omp_get_thread_num() > 0) {
+    (void)fesetenv(worker_is_masked ? &workers_environment : callers);
+    worker_is_masked = false;
   }
 }
 
@@ -35,12 +41,12 @@ int visit_begin(struct visit *visit, int wanted_threads) {
                                                   : omp_get_max_threads();
   const bool unusual = fegetexcept() > 0 || fegetround() != FE_TONEAREST;
   visit->masked_threads = unusual && threads > 1 ? threads : 0;
-  if (visit->masked_threads) mask_workers(threads, true);
+  if (visit->masked_threads) mask_workers(threads);
   mask(&visit->environment);
   return threads;
 }
 
 void visit_end(const struct visit *visit) {
-  if (visit->masked_threads) mask_workers(visit->masked_threads, false);
+  if (visit->masked_threads) unmask_workers(visit->masked_threads, &visit->environment);
   (void)fesetenv(&visit->environment);
 }

@@ -160,6 +160,7 @@ struct DiagonalTile {
   DEVICE int choose(int k, int method) const {
     if (method == METHOD_CHOLESKY) return 1;
     if (symmetric && pair_serves(k)) return 2;
+    if (symmetric && pivots.likely_pair[pivots.source[k]]) __syncthreads();
     if (diagonal_serves(k)) return 1;
     if (symmetric) return search_symmetric(k);
     swap(k, largest_in(k, k).row);

@@ -1,0 +1,1 @@
+"""The parts of the benchmark beside cuDSS, which bench/compare.py runs."""

@@ -102,6 +102,25 @@ ILIUM_API ilium_status ilium_solve(ilium_solver *solver, ilium_operation operati
                                    const void *b, int64_t b_stride, void *x, int64_t x_stride,
                                    ilium_memory memory);
 
+/* Analyzes `count` independent systems of one scalar type, in place of any earlier matrix. Their
+ * patterns may differ. ilium_factor and ilium_solve then work on all of them at once: the values
+ * are each system's end to end, and so is every right-hand side and solution.
+ *
+ * Those calls give the status of the first system that failed. The others are factored and solved
+ * all the same, and a system that has no solution gets NaNs. */
+ILIUM_API ilium_status ilium_analyze_batch(ilium_solver *solver, int64_t count,
+                                           const ilium_matrix *matrices);
+
+/* What became of one system of a batch. */
+typedef struct ilium_verdict {
+  ilium_status status;
+  double backward_error, componentwise_error; /* after a solve, and otherwise NaN */
+  const char *message; /* "" if ok; valid until the solver next analyzes, factors or solves */
+} ilium_verdict;
+
+/* Writes each system's verdict on the latest ilium_factor or ilium_solve. */
+ILIUM_API ilium_status ilium_get_verdicts(ilium_solver *solver, ilium_verdict *verdicts);
+
 /* Sets an option from text, as in ilium_set(solver, "tolerance", "1e-12"). */
 ILIUM_API ilium_status ilium_set(ilium_solver *solver, const char *name, const char *value);
 

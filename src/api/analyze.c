@@ -35,6 +35,7 @@ void drop_tree(ilium_solver *solver) {
 void drop_analysis(ilium_solver *solver) {
   struct analysis *analysis = &solver->analysis;
   drop_tree(solver);
+  batch_free(analysis->batch);
   solve_vectors_free(&analysis->vectors);
   resident_matrix_free(&analysis->resident_matrix);
   preparation_free(&analysis->preparation);
@@ -214,15 +215,19 @@ static ilium_status analyze(ilium_solver *solver, const ilium_matrix *view) {
   return end_step(solver, UPLOAD, &start);
 }
 
-ilium_status solver_analyze(ilium_solver *solver, const ilium_matrix *view) {
-  if (!view) return FAIL(&solver->context, ILIUM_INVALID, "the matrix is NULL");
-  const double start = start_steps(solver);
+void begin_analysis(ilium_solver *solver) {
   const struct options *options = &solver->options;
   drop_analysis(solver);
   solver->analysis.device_choice = options->device;
   solver->analysis.method_choice = options->method;
   solver->analysis.request.ordering = (enum ordering)options->ordering;
   solver->analysis.request.bisection = (enum bisection)options->bisection;
+}
+
+ilium_status solver_analyze(ilium_solver *solver, const ilium_matrix *view) {
+  if (!view) return FAIL(&solver->context, ILIUM_INVALID, "the matrix is NULL");
+  const double start = start_steps(solver);
+  begin_analysis(solver);
   const ilium_status status = analyze(solver, view);
   if (status != ILIUM_OK) {
     drop_analysis(solver);

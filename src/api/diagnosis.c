@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+/* The preparation is out of date when the largest scaled entry is this many times off 1. */
+static const double SCALE_DRIFT = 1e3;
+
 /* Within a tile a pivot is this good, where that costs only a swap. */
 static const double TILE_THRESHOLD = 0.1;
 
@@ -36,19 +39,28 @@ double pivot_growth(const struct factor_report *report) {
              : report->largest_upper / report->largest_entry;
 }
 
-bool factors_are_stable(const ilium_solver *solver) {
-  const struct factor_report *report = &solver->factorization.report;
-  return report->largest_multiplier < pow(epsilon_of(solver), MULTIPLIER_POWER) &&
-         pivot_growth(report) < pow(epsilon_of(solver), GROWTH_POWER) &&
-         isfinite(report->largest_inverse);
+bool is_in_scale(const struct factor_report *report) {
+  return report->largest_entry < SCALE_DRIFT && report->largest_entry > 1 / SCALE_DRIFT;
 }
 
-static bool has_suspect_pivot(const ilium_solver *solver) {
-  const struct factor_report *report = &solver->factorization.report;
-  const double suspect =
-      fmax(report->largest_entry * pow(epsilon_of(solver), SUSPECT_POWER),
-           report->largest_upper * pow(epsilon_of(solver), SUSPECT_AFTER_GROWTH_POWER));
+static bool is_stable(const struct factor_report *report, double epsilon) {
+  return report->largest_multiplier < pow(epsilon, MULTIPLIER_POWER) &&
+         pivot_growth(report) < pow(epsilon, GROWTH_POWER) && isfinite(report->largest_inverse);
+}
+
+static bool has_suspect_pivot(const struct factor_report *report, double epsilon) {
+  const double suspect = fmax(report->largest_entry * pow(epsilon, SUSPECT_POWER),
+                              report->largest_upper * pow(epsilon, SUSPECT_AFTER_GROWTH_POWER));
   return report->perturbed > 0 || !(report->largest_inverse * suspect < 1);
+}
+
+bool factors_are_stable(const ilium_solver *solver) {
+  return is_stable(&solver->factorization.report, epsilon_of(solver));
+}
+
+bool report_is_clean(const struct factor_report *report, ilium_scalar scalar) {
+  return is_in_scale(report) && is_stable(report, scalar_epsilon(scalar)) &&
+         !has_suspect_pivot(report, scalar_epsilon(scalar));
 }
 
 bool is_singular(const ilium_solver *solver) {
@@ -80,7 +92,9 @@ struct system oriented_system(const ilium_solver *solver, ilium_operation operat
 ilium_status estimate_condition(ilium_solver *solver, bool wanted) {
   struct factorization *factorization = &solver->factorization;
   const struct analysis *analysis = &solver->analysis;
-  if (factorization->has_rcond || !(wanted || has_suspect_pivot(solver))) return ILIUM_OK;
+  if (factorization->has_rcond ||
+      !(wanted || has_suspect_pivot(&factorization->report, epsilon_of(solver))))
+    return ILIUM_OK;
   const struct system system = oriented_system(solver, ILIUM_ADJOINT);
   const void *values = NULL;
   void *owned = NULL;

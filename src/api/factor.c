@@ -7,9 +7,6 @@
 
 enum { MOST_DELAYS = 3 };
 
-/* The preparation is out of date when the largest scaled entry is this many times off 1. */
-static const double SCALE_DRIFT = 1e3;
-
 static ilium_status replay_with_trace(ilium_solver *solver, struct portion_time *times,
                                       struct holding *blocks) {
   struct analysis *analysis = &solver->analysis;
@@ -29,7 +26,7 @@ static ilium_status replay_with_trace(ilium_solver *solver, struct portion_time 
                      analysis->machine.capacity.slots, times);
 }
 
-static ilium_status replay(ilium_solver *solver) {
+ilium_status replay_plan(ilium_solver *solver) {
   struct factorization *factorization = &solver->factorization;
   struct plan_tables *tables = &solver->analysis.resident_plan.tables;
   factorization->has_rcond = factorization->has_summary = false;
@@ -78,11 +75,9 @@ static ilium_status refresh(ilium_solver *solver) {
 
 static bool preparation_is_suspect(const ilium_solver *solver) {
   const struct factor_report *report = &solver->factorization.report;
-  const bool in_scale =
-      report->largest_entry < SCALE_DRIFT && report->largest_entry > 1 / SCALE_DRIFT;
   return !solver->factorization.fresh && solver->analysis.tree.n > 0 &&
-         (!in_scale || report->indefinite || report->perturbed > 0 || !factors_are_stable(solver) ||
-          is_singular(solver) || verdict_is_in_doubt(solver));
+         (!is_in_scale(report) || report->indefinite || report->perturbed > 0 ||
+          !factors_are_stable(solver) || is_singular(solver) || verdict_is_in_doubt(solver));
 }
 
 static bool can_search(const ilium_solver *solver, enum search last) {
@@ -150,7 +145,7 @@ static ilium_status settle(ilium_solver *solver) {
   solver->factorization.usable = false;
   for (bool settled = false; !settled && !needs_no_factors(solver);) {
     TRY(complete_analysis(solver));
-    if (!solver->factorization.complete) TRY(replay(solver));
+    if (!solver->factorization.complete) TRY(replay_plan(solver));
     TRY(improve(solver, &settled));
   }
   return give_verdict(solver);

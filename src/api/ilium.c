@@ -72,14 +72,23 @@ ilium_status ilium_analyze(ilium_solver *solver, const ilium_matrix *matrix) {
 }
 
 ilium_status ilium_factor(ilium_solver *solver, const void *values, ilium_memory memory) {
-  CALL(solver, solver_factor(solver, values, memory));
+  CALL(solver, (solver->analysis.batch ? batch_factor : solver_factor)(solver, values, memory));
 }
 
 ilium_status ilium_solve(ilium_solver *solver, ilium_operation operation, int64_t count,
                          const void *b, int64_t b_stride, void *x, int64_t x_stride,
                          ilium_memory memory) {
   const struct solve_request request = {operation, count, b, b_stride, x, x_stride, memory};
-  CALL(solver, solver_solve(solver, &request));
+  CALL(solver, (solver->analysis.batch ? batch_solve : solver_solve)(solver, &request));
+}
+
+ilium_status ilium_analyze_batch(ilium_solver *solver, int64_t count,
+                                 const ilium_matrix *matrices) {
+  CALL(solver, batch_analyze(solver, count, matrices));
+}
+
+ilium_status ilium_get_verdicts(ilium_solver *solver, ilium_verdict *verdicts) {
+  CALL(solver, batch_verdicts(solver, verdicts));
 }
 
 ilium_status ilium_set(ilium_solver *solver, const char *name, const char *value) {

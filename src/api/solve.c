@@ -16,7 +16,7 @@ struct solving {
   double tolerance;
 };
 
-static ilium_status check_request(ilium_solver *solver, const struct solve_request *request) {
+ilium_status check_solve_request(ilium_solver *solver, const struct solve_request *request) {
   struct context *context = &solver->context;
   const int64_t n = solver->analysis.matrix.rows.n;
   if (!solver->factorization.usable)
@@ -40,27 +40,31 @@ static ilium_status check_request(ilium_solver *solver, const struct solve_reque
   return ILIUM_OK;
 }
 
-static ilium_status find_system(const struct solving *solving, struct system *system) {
-  struct analysis *analysis = &solving->solver->analysis;
-  *system = oriented_system(solving->solver, solving->request->operation);
+double solve_tolerance(const ilium_solver *solver) {
+  if (solver->options.tolerance > 0) return solver->options.tolerance;
+  return scalar_is_single(solver->analysis.matrix.scalar) ? FLOAT_TOLERANCE : DOUBLE_TOLERANCE;
+}
+
+ilium_status find_system(ilium_solver *solver, ilium_operation operation, struct system *system) {
+  struct analysis *analysis = &solver->analysis;
+  *system = oriented_system(solver, operation);
   if (!system->orientation.transposed) return ILIUM_OK;
   system->matrix = &analysis->resident_matrix.transposed;
   return resident_matrix_transpose(analysis->device, &analysis->matrix, &analysis->resident_matrix);
 }
 
-/* Copies vectors first .. first + count from the caller's b, or to the caller's x. */
-static ilium_status move_vectors(const struct solving *solving, bool inward, int64_t first,
-                                 int32_t count) {
-  const struct solve_request *request = solving->request;
-  const struct analysis *analysis = &solving->solver->analysis;
-  const int64_t bytes = analysis->matrix.rows.n * solving->size;
+ilium_status move_vectors(const ilium_solver *solver, const struct solve_request *request,
+                          const struct device *carrier, bool inward, int64_t first, int32_t count) {
+  const struct analysis *analysis = &solver->analysis;
+  const int64_t size = (int64_t)scalar_size(analysis->matrix.scalar);
+  const int64_t bytes = analysis->matrix.rows.n * size;
   const int64_t stride = inward ? request->b_stride : request->x_stride;
-  const int64_t pitch = request->count > 1 ? stride * solving->size : bytes;
+  const int64_t pitch = request->count > 1 ? stride * size : bytes;
   const struct transfer in = {
       analysis->vectors.b, (const char *)request->b + first * pitch, bytes, count, bytes, pitch};
   const struct transfer out = {
       (char *)request->x + first * pitch, analysis->vectors.x, bytes, count, pitch, bytes};
-  return ON(solving->carrier, copy, inward ? &in : &out);
+  return ON(carrier, copy, inward ? &in : &out);
 }
 
 /* ILIUM_INVALID, with its place, if one of the vectors just moved in has a NaN or an infinity. */
@@ -88,7 +92,7 @@ static ilium_status check_later_groups(const struct solving *solving, const stru
   struct residual_norms norms[MOST_VECTORS];
   for (int64_t first = width; first < solving->request->count; first += width) {
     const int32_t count = (int32_t)MIN(width, solving->request->count - first);
-    TRY(move_vectors(solving, true, first, count));
+    TRY(move_vectors(solving->solver, solving->request, solving->carrier, true, first, count));
     TRY(ON(system->device, residual, system->matrix, false, count, vectors->b, vectors->b,
            vectors->residual, NULL, norms));
     for (int32_t k = 0; k < count; ++k)
@@ -100,10 +104,10 @@ static ilium_status check_later_groups(const struct solving *solving, const stru
 static ilium_status solve_group(const struct solving *solving, int64_t first, int32_t count,
                                 struct solve_outcome *outcome) {
   ilium_solver *solver = solving->solver;
-  TRY(move_vectors(solving, true, first, count));
+  TRY(move_vectors(solving->solver, solving->request, solving->carrier, true, first, count));
   for (bool retried = true; retried;) {
     struct system system;
-    TRY(find_system(solving, &system));
+    TRY(find_system(solving->solver, solving->request->operation, &system));
     TRY(solve_and_refine(&system, solving->tolerance, count, &solver->analysis.vectors, outcome));
     if (!outcome->finite_b) return check_finite(solving, first, count);
     if (errors_excess(outcome->errors, solving->tolerance) <= 1) break;
@@ -111,7 +115,7 @@ static ilium_status solve_group(const struct solving *solving, int64_t first, in
     if (errors_excess(outcome->errors, scalar_epsilon(system.matrix->scalar)) <= 1) break;
     TRY(factor_more_strictly(solver, &retried));
   }
-  return move_vectors(solving, false, first, count);
+  return move_vectors(solving->solver, solving->request, solving->carrier, false, first, count);
 }
 
 static ilium_status solve_groups(const struct solving *solving, struct solve_outcome *total) {
@@ -120,7 +124,7 @@ static ilium_status solve_groups(const struct solving *solving, struct solve_out
   const int32_t width =
       (int32_t)MIN(request->count, MIN(analysis->device->backend->solve_width, MOST_VECTORS));
   struct system system;
-  TRY(find_system(solving, &system));
+  TRY(find_system(solving->solver, solving->request->operation, &system));
   TRY(solve_vectors_reserve(&system, width, &analysis->vectors));
   if (request->b == request->x) TRY(check_later_groups(solving, &system, width));
   for (int64_t first = 0; first < request->count; first += width) {
@@ -138,12 +142,11 @@ static ilium_status solve_groups(const struct solving *solving, struct solve_out
 
 ilium_status solver_solve(ilium_solver *solver, const struct solve_request *request) {
   const ilium_scalar scalar = solver->analysis.matrix.scalar;
-  const double fallback = scalar_is_single(scalar) ? FLOAT_TOLERANCE : DOUBLE_TOLERANCE;
   struct solving solving = {solver, request, NULL, (int64_t)scalar_size(scalar),
-                            solver->options.tolerance > 0 ? solver->options.tolerance : fallback};
+                            solve_tolerance(solver)};
   struct solve_outcome total = {0};
   solver->solved = false;
-  TRY(check_request(solver, request));
+  TRY(check_solve_request(solver, request));
   TRY(find_carrier(solver, request->memory, &solving.carrier));
   const double start = seconds_now();
   if (request->count > 0 && solver->analysis.matrix.rows.n > 0) TRY(solve_groups(&solving, &total));

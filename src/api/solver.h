@@ -23,6 +23,7 @@ struct analysis {
   struct order_request request;
   int32_t *given_order;
   struct matrix matrix;
+  struct batch *batch; /* NULL, or the systems of which the matrix is the block diagonal */
 
   bool knows_values; /* if not, the method is a guess and the preparation is empty */
   enum method method;
@@ -94,6 +95,9 @@ double needed_operations(const struct analysis *analysis);
 
 /* analyze.c */
 
+/* Drops the earlier analysis, and notes the options for the next. */
+void begin_analysis(ilium_solver *solver);
+
 ilium_status solver_analyze(ilium_solver *solver, const ilium_matrix *view);
 
 /* Chooses the method and prepares the matrix for these values, which are on the host, and drops
@@ -125,6 +129,9 @@ ilium_status search_for_pivots(ilium_solver *solver, enum search search);
 
 ilium_status solver_factor(ilium_solver *solver, const void *values, ilium_memory memory);
 
+/* Factors the resident values once, by the plan as it stands. */
+ilium_status replay_plan(ilium_solver *solver);
+
 /* Whether each set of values is inspected for the symmetry that the method or the view relies on.
  */
 bool symmetry_needs_checking(const struct analysis *analysis);
@@ -136,7 +143,11 @@ ilium_status factor_more_strictly(ilium_solver *solver, bool *retried);
 
 struct pivot_rules pivot_rules_for(ilium_scalar scalar);
 double pivot_growth(const struct factor_report *report);
+bool is_in_scale(const struct factor_report *report);
 bool factors_are_stable(const ilium_solver *solver);
+
+/* In scale, stable and without a suspect pivot: such factors need no second look. */
+bool report_is_clean(const struct factor_report *report, ilium_scalar scalar);
 
 /* Whether rounding errors as large as the factors' could account for the estimate of rcond. */
 bool verdict_is_in_doubt(const ilium_solver *solver);
@@ -162,6 +173,27 @@ struct solve_request {
 };
 
 ilium_status solver_solve(ilium_solver *solver, const struct solve_request *request);
+
+ilium_status check_solve_request(ilium_solver *solver, const struct solve_request *request);
+double solve_tolerance(const ilium_solver *solver);
+
+/* The oriented system, with the transposed matrix on the device if it needs that. */
+ilium_status find_system(ilium_solver *solver, ilium_operation operation, struct system *system);
+
+/* Copies vectors first .. first + count from the caller's b, or to the caller's x. */
+ilium_status move_vectors(const ilium_solver *solver, const struct solve_request *request,
+                          const struct device *carrier, bool inward, int64_t first, int32_t count);
+
+/* batch/: the same steps for a batch of systems. */
+
+ilium_status batch_analyze(ilium_solver *solver, int64_t count, const ilium_matrix *views);
+ilium_status batch_factor(ilium_solver *solver, const void *values, ilium_memory memory);
+ilium_status batch_solve(ilium_solver *solver, const struct solve_request *request);
+ilium_status batch_verdicts(ilium_solver *solver, ilium_verdict *verdicts);
+
+/* Its systems, or only those that are worked alone. These two accept NULL. */
+int32_t batch_size(const struct batch *batch, bool alone);
+void batch_free(struct batch *batch);
 
 /* statistics.c: one of `number` and `text` is NULL. */
 ilium_status solver_statistic(ilium_solver *solver, const char *name, double *number,

@@ -7,6 +7,7 @@
 enum need {
   ANALYZED,
   ON_GPU,
+  BATCH,
   FACTORED,
   PIVOTED,
   ESTIMATED,
@@ -22,6 +23,8 @@ enum need {
 #define NUMBERS(X) \
   X(n, "integer", ANALYZED, rows->n, "The order of the matrix") \
   X(nnz, "integer", ANALYZED, rows->starts[rows->n], "Its entries, in both triangles and with duplicates summed") \
+  X(systems, "integer", BATCH, batch_size(analysis->batch, false), "The systems of a batch") \
+  X(lone_systems, "integer", BATCH, batch_size(analysis->batch, true), "Of those: the doubtful ones, which are factored and solved apart") \
   X(threads, "integer", ANALYZED, solver->context.threads, "CPU threads") \
   X(ranks, "integer", ANALYZED, 1, "Processes that share the work") \
   X(factor_nnz, "integer", ANALYZED, factor_entries(analysis), "Entries that the ordering gives the factors, without padding") \
@@ -132,6 +135,7 @@ static ilium_status applies(ilium_solver *solver, enum need need, bool *result) 
   const bool holds[] = {
       [ANALYZED] = analysis->done,
       [ON_GPU] = analysis->device == &solver->gpu,
+      [BATCH] = analysis->batch,
       [FACTORED] = factored,
       [PIVOTED] = factored && analysis->method != METHOD_CHOLESKY,
       [ESTIMATED] = factored && factorization->has_rcond,
@@ -141,7 +145,8 @@ static ilium_status applies(ilium_solver *solver, enum need need, bool *result) 
       [HERMITIAN] = factored && hermitian,
       [SOLVED] = solver->solved,
   };
-  *result = holds[need];
+  const bool of_one_system = need >= PIVOTED && need <= HERMITIAN;
+  *result = holds[need] && !(of_one_system && analysis->batch);
   if (!*result || need < SUMMARIZED || need == SOLVED) return ILIUM_OK;
   TRY(summarize_pivots(solver));
   if (need == REGULAR || need == COMPLEX_REGULAR) *result = !is_singular(solver);

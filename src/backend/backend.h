@@ -6,7 +6,7 @@
 #ifndef ILIUM_BACKEND_BACKEND_H
 #define ILIUM_BACKEND_BACKEND_H
 
-#include "backend/tables.h"
+#include "backend/systems.h"
 
 struct executor;
 
@@ -97,6 +97,16 @@ struct backend {
   /* y = alpha x + y, or alpha x alone if `add` is false. x may be y. */
   ilium_status (*combine)(struct executor *executor, const struct matrix_tables *matrix,
                           const double alpha[2], const void *x, bool add, void *y);
+
+  /* These two measure each system of a block-diagonal matrix, and write an element for each to the
+   * executor's memory. `survey` gives the sizes of survey_unknown for the finished factors, and
+   * `system_residuals` is `residual` for one vector. */
+  ilium_status (*survey)(struct executor *executor, const struct matrix_tables *matrix,
+                         const struct plan_tables *tables, const struct systems *systems,
+                         struct factor_report *reports);
+  ilium_status (*system_residuals)(struct executor *executor, const struct matrix_tables *matrix,
+                                   const struct systems *systems, bool conjugated, const void *b,
+                                   const void *x, void *r, struct residual_norms *norms);
 };
 
 const struct backend *cpu_backend(void);

@@ -113,6 +113,26 @@ static ilium_status combine(struct executor *executor, const struct matrix_table
   return ILIUM_OK;
 }
 
+static ilium_status survey(struct executor *executor, const struct matrix_tables *matrix,
+                           const struct plan_tables *tables, const struct systems *systems,
+                           struct factor_report *reports) {
+  (void)executor;
+  for (int32_t s = 0; s < systems->count; ++s) {
+    reports[s] = (struct factor_report){0};
+    for (int32_t k = systems->starts[s]; k < systems->starts[s + 1]; ++k)
+      survey_unknown(matrix, tables, k, &reports[s]);
+  }
+  return ILIUM_OK;
+}
+
+static ilium_status system_residuals(struct executor *executor, const struct matrix_tables *matrix,
+                                     const struct systems *systems, bool conjugated, const void *b,
+                                     const void *x, void *r, struct residual_norms *norms) {
+  FOR_SCALAR(matrix->scalar, cpu_system_residuals)
+  (executor->context, matrix, systems, conjugated, b, x, r, norms);
+  return ILIUM_OK;
+}
+
 const struct backend *cpu_backend(void) {
   static const struct backend backend = {
       .name = "cpu",
@@ -135,6 +155,8 @@ const struct backend *cpu_backend(void) {
       .residual = residual,
       .dot = dot,
       .combine = combine,
+      .survey = survey,
+      .system_residuals = system_residuals,
   };
   return &backend;
 }

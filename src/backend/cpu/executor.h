@@ -56,6 +56,9 @@ DECLARE_TYPED(void, cpu_substitute, struct executor *executor, const struct plan
 DECLARE_TYPED(void, cpu_residual, const struct context *context, const struct matrix_tables *matrix,
               bool conjugated, int32_t count, const void *b, const void *x, void *r,
               double *weights, struct residual_norms *norms);
+DECLARE_TYPED(void, cpu_system_residuals, const struct context *context,
+              const struct matrix_tables *matrix, const struct systems *systems, bool conjugated,
+              const void *b, const void *x, void *r, struct residual_norms *norms);
 DECLARE_TYPED(void, cpu_dot, const struct context *context, int32_t n, const void *x, const void *y,
               const double *weights, double sum[2]);
 DECLARE_TYPED(void, cpu_combine, const struct context *context, int32_t n, const double alpha[2],

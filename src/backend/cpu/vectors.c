@@ -130,6 +130,35 @@ void TYPED(cpu_residual)(const struct context *context, const struct matrix_tabl
   crew_run(crew_size(context, (matrix->entries + matrix->n) * count), residual_part, &all);
 }
 
+struct system_residuals {
+  struct residual whole;
+  const struct systems *systems;
+};
+
+static void system_residuals_part(void *argument, int part, int parts) {
+  const struct system_residuals *all = argument;
+  for (int32_t s = part; s < all->systems->count; s += parts) {
+    const int32_t top = all->systems->starts[s];
+    const struct matrix_tables rows = system_rows(all->whole.matrix, all->systems, s);
+    struct residual own = all->whole;
+    struct residual_norms norms = {0};
+    own.matrix = &rows;
+    own.b += top;
+    own.r += top;
+    for (int32_t i = top; i < top + rows.n; ++i)
+      norms.x = larger(norms.x, size_of(real_part(own.x[i]), imaginary_part(own.x[i])));
+    for (int32_t i = 0; i < rows.n; ++i) residual_of_row(&own, 0, i, &norms);
+    own.norms[s] = norms;
+  }
+}
+
+void TYPED(cpu_system_residuals)(const struct context *context, const struct matrix_tables *matrix,
+                                 const struct systems *systems, bool conjugated, const void *b,
+                                 const void *x, void *r, struct residual_norms *norms) {
+  struct system_residuals all = {{matrix, conjugated, 1, b, x, r, NULL, norms}, systems};
+  crew_run(crew_size(context, matrix->entries), system_residuals_part, &all);
+}
+
 /* The rows are always cut into the same stretches, so that the sum does not depend on the crew. */
 struct inner_product {
   int32_t n;

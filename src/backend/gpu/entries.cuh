@@ -10,13 +10,15 @@ constexpr int PASS_THREADS = 256;
 // that each warp reports its maxima once.
 struct RowLanes {
   int lanes;
+  int share; // the consecutive blocks that stride over one matrix, or 0 for the whole grid
 
   // Calls visit(row, first entry, end) on all lanes of the warp together, with an empty range past
   // n.
   template <class Visit>
   DEVICE void for_rows(const matrix_tables &matrix, Visit visit) const {
-    const int64_t step = int64_t{gridDim.x} * blockDim.x / lanes;
-    for (int64_t top = grid_thread() / WARP * (WARP / lanes); top < matrix.n; top += step) {
+    const int threads = (share ? share : static_cast<int>(gridDim.x)) * PASS_THREADS;
+    const int warp = static_cast<int>(grid_thread() % threads) / WARP;
+    for (int64_t top = int64_t{warp} * (WARP / lanes); top < matrix.n; top += threads / lanes) {
       const int row = static_cast<int>(top) + lane_index() / lanes;
       const bool exists = row < matrix.n;
       visit(row, exists ? matrix.starts[row] + lane_index() % lanes : 0,

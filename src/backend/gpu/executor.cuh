@@ -70,6 +70,11 @@ struct Launches {
                          const double *weights, double sum[2]);
   static cudaError_t combine(executor &gpu, const matrix_tables &matrix, const double alpha[2],
                              const void *x, bool add, void *y);
+  static cudaError_t survey(executor &gpu, const matrix_tables &matrix, const plan_tables &plan,
+                            const systems &systems, factor_report *reports);
+  static cudaError_t system_residuals(executor &gpu, const matrix_tables &matrix,
+                                      const systems &systems, bool conjugated, const void *b,
+                                      const void *x, void *r, residual_norms *norms);
 };
 
 #endif

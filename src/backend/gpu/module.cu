@@ -165,9 +165,24 @@ ilium_status combine(executor *gpu, const matrix_tables *matrix, const double al
               [&](auto typed) { return typed.combine(*gpu, *matrix, alpha, x, add, y); });
 }
 
+ilium_status survey(executor *gpu, const matrix_tables *matrix, const plan_tables *tables,
+                    const systems *systems, factor_report *reports) {
+  return call(gpu, matrix->scalar,
+              [&](auto typed) { return typed.survey(*gpu, *matrix, *tables, *systems, reports); });
+}
+
+ilium_status system_residuals(executor *gpu, const matrix_tables *matrix, const systems *systems,
+                              bool conjugated, const void *b, const void *x, void *r,
+                              residual_norms *norms) {
+  return call(gpu, matrix->scalar, [&](auto typed) {
+    return typed.system_residuals(*gpu, *matrix, *systems, conjugated, b, x, r, norms);
+  });
+}
+
 } // namespace
 
 extern "C" ILIUM_API const backend ilium_gpu_backend = {
-    "gpu",      false,    SOLVE_WIDTH, open_card, close_card, set_stream, describe, available_bytes,
-    peak_bytes, allocate, release,     copy,      finish,     gather,     inspect,  load,
-    start,      run,      substitute,  residual,  dot,        combine};
+    "gpu",      false,           SOLVE_WIDTH, open_card, close_card, set_stream,
+    describe,   available_bytes, peak_bytes,  allocate,  release,    copy,
+    finish,     gather,          inspect,     load,      start,      run,
+    substitute, residual,        dot,         combine,   survey,     system_residuals};

@@ -1,8 +1,8 @@
 // Launches the kernels for one scalar type, which the build names as ILIUM_SCALAR.
-#include "backend/gpu/entries.cuh"
 #include "backend/gpu/factor/kernel.cuh"
 #include "backend/gpu/sweep/steps.cuh"
 #include "backend/gpu/sweep/twigs.cuh"
+#include "backend/gpu/systems.cuh"
 #include "backend/gpu/tuning.cuh"
 
 #include <algorithm>
@@ -40,7 +40,7 @@ cudaError_t launch_pass(const executor &gpu, void (*kernel)(Parameters...), int6
 RowLanes lanes_for(const matrix_tables &matrix) {
   int lanes = 2;
   while (lanes < WARP && int64_t{4} * lanes * matrix.n < matrix.entries) lanes *= 2;
-  return {lanes};
+  return {lanes, 0};
 }
 
 template <class... Parameters, class... Arguments>
@@ -48,6 +48,12 @@ cudaError_t launch_rows(const executor &gpu, void (*kernel)(Parameters...),
                         const matrix_tables &matrix, Arguments... arguments) {
   const RowLanes rows = lanes_for(matrix);
   return launch_pass(gpu, kernel, int64_t{matrix.n} * rows.lanes, matrix, rows, arguments...);
+}
+
+// The blocks for each system of a block-diagonal matrix: enough that a few systems fill the card.
+int share_of_blocks(const executor &gpu, const matrix_tables &matrix, const systems &systems) {
+  const int blocks = std::min(DIVIDE_UP(matrix.n, PASS_THREADS), 8 * gpu.multiprocessors);
+  return std::max(blocks / systems.count, 1);
 }
 
 cudaError_t clear(const executor &gpu, void *block, size_t bytes) {
@@ -228,6 +234,34 @@ cudaError_t Launches<T>::combine(executor &gpu, const matrix_tables &matrix, con
   return launch_pass(gpu, combine_vectors<T>, matrix.n, matrix.n,
                      Complex<double>{alpha[0], alpha[1]}, static_cast<const T *>(x), add,
                      static_cast<T *>(y));
+}
+
+template <class T>
+cudaError_t Launches<T>::survey(executor &gpu, const matrix_tables &matrix, const plan_tables &plan,
+                                const systems &systems, factor_report *reports) {
+  const int share = share_of_blocks(gpu, matrix, systems);
+  CUDA_TRY(clear(gpu, reports, systems.count * sizeof *reports));
+  return launch_blocks(gpu, survey_systems<T>, int64_t{share} * systems.count, PASS_THREADS, 0,
+                       matrix, plan, systems, share, reports);
+}
+
+template <class T>
+cudaError_t Launches<T>::system_residuals(executor &gpu, const matrix_tables &matrix,
+                                          const systems &systems, bool conjugated, const void *b,
+                                          const void *x, void *r, residual_norms *norms) {
+  const ResidualVectors<T> vectors = {static_cast<const T *>(b),
+                                      static_cast<const T *>(x),
+                                      static_cast<T *>(r),
+                                      nullptr,
+                                      norms,
+                                      conjugated};
+  const RowLanes rows = {lanes_for(matrix).lanes, share_of_blocks(gpu, matrix, systems)};
+  const int64_t blocks = int64_t{rows.share} * systems.count;
+  CUDA_TRY(clear(gpu, norms, systems.count * sizeof *norms));
+  CUDA_TRY(launch_blocks(gpu, measure_system_solutions<T>, blocks, PASS_THREADS, 0, systems,
+                         rows.share, vectors));
+  return launch_blocks(gpu, find_system_residuals<T>, blocks, PASS_THREADS, 0, matrix, rows,
+                       systems, vectors, scalar_epsilon(matrix.scalar));
 }
 
 template struct Launches<ILIUM_SCALAR>;

@@ -19,6 +19,10 @@ include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
 add_subdirectory(cli)
+if(SKBUILD_PROJECT_NAME STREQUAL "ilium")
+  include(cmake/Wheel.cmake)
+  return()
+endif()
 include(cmake/Install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -5,7 +5,7 @@ BUILD_PACKAGES := gcc g++ cmake ninja-build pkg-config libopenblas-dev libsuites
                   libmetis-dev zlib1g-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev liblapacke-dev python3-venv
 CHECK_PACKAGES := $(TEST_PACKAGES) clang clang-format clang-tidy libomp-dev libclang-rt-dev
-TEST_WHEELS := numpy scipy pytest
+TEST_WHEELS := numpy scipy pytest build scikit-build-core
 CHECK_WHEELS := $(TEST_WHEELS) 'ruff<0.18' 'mypy<3'
 
 BUILD ?= build/release

@@ -132,6 +132,8 @@ static ilium_status applies(ilium_solver *solver, enum need need, bool *result) 
   const bool hermitian =
       method_conjugates(analysis->method) || (analysis->method == METHOD_LDLT && !is_complex);
   const bool factored = factorization->complete;
+  if (need == ESTIMATED && factored && solver->options.rcond == RCOND_ALWAYS)
+    TRY(estimate_condition(solver, true));
   const bool holds[] = {
       [ANALYZED] = analysis->done,
       [ON_GPU] = analysis->device == &solver->gpu,

@@ -1,0 +1,24 @@
+"""Ilium: a sparse direct solver for GPUs and CPUs.
+
+`spsolve`, `splu` and `factorized` stand in for SciPy's. `Solver` analyzes once and refactors often.
+"""
+
+from ._errors import Error, InaccurateError, InvalidError, ResourceError, SingularError
+from ._library import library as _c
+from ._scipy import LU, factorized, splu, spsolve
+from ._solver import Solver
+
+__version__: str = _c.ilium_version().decode()
+
+__all__ = [
+    "LU",
+    "Error",
+    "InaccurateError",
+    "InvalidError",
+    "ResourceError",
+    "SingularError",
+    "Solver",
+    "factorized",
+    "splu",
+    "spsolve",
+]

@@ -1,0 +1,101 @@
+"""What differs between the dense arrays of NumPy, CuPy and PyTorch.
+
+Neither CuPy nor PyTorch is imported here: whoever passes their arrays has done that.
+"""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._library import GPU, HOST, SCALARS
+
+Array: TypeAlias = Any
+DType: TypeAlias = np.dtype[Any]
+
+
+def is_tensor(array: object) -> bool:
+    return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+
+
+def is_cupy(array: object) -> bool:
+    return "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray)
+
+
+def module_of(array: Array) -> Any:
+    return sys.modules["torch" if is_tensor(array) else "cupy" if is_cupy(array) else "numpy"]
+
+
+def as_array(array: Any) -> Array:
+    if not is_tensor(array):
+        return array if is_cupy(array) else np.asarray(array)
+    if array.device.type not in ("cpu", "cuda"):
+        raise TypeError(f"tensors must lie on the CPU or on a CUDA device, not on {array.device}")
+    return array
+
+
+def dtype_of(array: Array) -> DType:
+    return np.dtype(str(array.dtype).removeprefix("torch.") if is_tensor(array) else array.dtype)
+
+
+def scalar_for(*dtypes: DType) -> DType:
+    """The smallest of the library's four types that holds all of these."""
+    scalar = np.result_type(np.float32, *dtypes) if all(d.kind in "biufc" for d in dtypes) else None
+    if scalar is None or scalar not in SCALARS:
+        names = " and ".join(map(str, dtypes))
+        raise TypeError(f"cannot solve with {names}; use single or double, real or complex numbers")
+    return scalar
+
+
+def packed(array: Array, dtype: DType) -> Array:
+    """The array as C reads it, in row-major order. It is copied only if it has to be."""
+    if is_tensor(array):
+        converted = array.to(getattr(module_of(array), dtype.name))
+        return converted.resolve_conj().resolve_neg().contiguous()
+    if is_cupy(array):
+        return array.astype(dtype, order="C", copy=False)
+    return np.require(array, dtype, ["C", "ALIGNED"])
+
+
+def empty(like: Array, shape: tuple[int, ...]) -> Array:
+    if is_tensor(like):
+        return like.new_empty(shape)
+    with on_device_of(like):
+        return module_of(like).empty(shape, like.dtype)
+
+
+def copy(array: Array) -> Array:
+    return array.clone() if is_tensor(array) else array.copy()
+
+
+def same(first: Array, second: Array) -> bool:
+    """Whether two arrays lie in one place and are equal."""
+    places = [(type(a), str(getattr(a, "device", "")), a.shape) for a in (first, second)]
+    return places[0] == places[1] and bool((first == second).all())
+
+
+def memory_of(array: Array) -> int:
+    return GPU if is_cupy(array) or (is_tensor(array) and array.is_cuda) else HOST
+
+
+def address_of(array: Array) -> int | None:
+    if 0 in array.shape:
+        return None
+    if is_tensor(array):
+        return int(array.data_ptr())
+    return int(array.data.ptr if is_cupy(array) else array.ctypes.data)
+
+
+@contextlib.contextmanager
+def on_device_of(array: Array) -> Iterator[int]:
+    """Makes the array's GPU the current one, and gives the caller's stream on it."""
+    if memory_of(array) == HOST:
+        yield 0
+    elif is_cupy(array):
+        with array.device:
+            yield module_of(array).cuda.get_current_stream().ptr
+    else:
+        with module_of(array).cuda.device(array.device):
+            yield module_of(array).cuda.current_stream().cuda_stream

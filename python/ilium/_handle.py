@@ -1,0 +1,88 @@
+"""Owns an ilium_solver: turns its statuses into exceptions, and lets Ctrl-C cancel its work."""
+
+import ctypes
+import os
+import threading
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+from ._errors import BY_STATUS, Error, InvalidError, ResourceError
+from ._library import OK, STATISTICS, library
+
+
+def watch_signals(raised: list[BaseException]) -> Iterator[int]:
+    """The progress callback, as a generator's steps: nonzero once a signal handler has raised.
+
+    Python runs a pending handler as soon as it enters any code. A function would raise before its
+    `try`, where ctypes drops the exception. A generator wakes up inside its `try`.
+    """
+    while True:
+        try:
+            yield len(raised)
+            while True:
+                yield len(raised)
+        except GeneratorExit:
+            return
+        except BaseException as error:
+            raised.append(error)
+
+
+def encode(value: object) -> bytes:
+    text = os.fsencode(value if isinstance(value, bytes | os.PathLike) else str(value))
+    if b"\0" in text:
+        raise InvalidError(f"an option cannot hold a null character, as {value!r} does")
+    return text
+
+
+class Handle:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.pointer = ctypes.c_void_p()
+        if library.ilium_create(ctypes.byref(self.pointer)) != OK:
+            raise ResourceError("out of memory for a solver")
+        self.destroy = weakref.finalize(self, library.ilium_destroy, self.pointer)
+        self.destroy.atexit = False  # a daemon thread may still be inside a call
+
+        self.raised: list[BaseException] = []
+        watcher = watch_signals(self.raised)
+        next(watcher)
+        self.callback = ctypes.CFUNCTYPE(ctypes.c_int)(watcher.__next__)
+
+    def close(self) -> None:
+        with self.lock:
+            self.destroy()
+
+    def call(self, name: str, *arguments: Any) -> None:
+        with self.lock:
+            if not self.destroy.alive:
+                raise InvalidError("the solver is closed")
+            status = getattr(library, f"ilium_{name}")(self.pointer, *arguments)
+            if self.raised:
+                raise self.raised.pop()
+            if status != OK:
+                message = library.ilium_message(self.pointer).decode(errors="replace")
+                raise BY_STATUS.get(status, Error)(message)
+
+    def work(self, stream: int, name: str, *arguments: Any) -> None:
+        """A call that may take long. Only the main thread gets signals, so only it is asked."""
+        in_main = threading.current_thread() is threading.main_thread()
+        with self.lock:
+            self.call("set_progress", self.callback if in_main else None, None)
+            self.call("set_stream", stream)
+            try:
+                self.call(name, *arguments)
+            finally:
+                library.ilium_set_stream(self.pointer, None)  # the caller may destroy it
+
+    def set(self, name: str, value: object) -> None:
+        self.call("set", encode(name), encode(value))
+
+    def get(self, name: str) -> Any:
+        if STATISTICS[name] == "text":
+            text = ctypes.c_char_p()
+            self.call("get_text", name.encode(), ctypes.byref(text))
+            return (text.value or b"").decode()
+        number = ctypes.c_double()
+        self.call("get", name.encode(), ctypes.byref(number))
+        return int(number.value) if STATISTICS[name] == "integer" else number.value

@@ -1,0 +1,85 @@
+"""ilium.h, as ctypes sees it. ctypes releases the GIL for every call."""
+
+import ctypes
+import itertools
+import os
+import sys
+from collections.abc import Iterator
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
+from pathlib import Path
+
+import numpy as np
+
+OK = 0
+CSR, CSC, TRIPLETS = range(3)
+HOST, GPU = range(2)
+OPERATIONS = ["N", "T", "H"]
+SCALARS = [np.dtype(name) for name in ("float64", "float32", "complex128", "complex64")]
+INDICES = [np.dtype("int32"), np.dtype("int64")]
+
+
+class Matrix(ctypes.Structure):
+    _fields_ = [
+        ("n", c_int64),
+        ("entries", c_int64),
+        ("rows", c_void_p),
+        ("columns", c_void_p),
+        ("values", c_void_p),
+        ("format", c_int),
+        ("scalar", c_int),
+        ("index", c_int),
+        ("base", c_int),
+        ("symmetry", c_int),
+        ("index_memory", c_int),
+        ("value_memory", c_int),
+    ]
+
+
+class Description(ctypes.Structure):
+    _fields_ = [(name, c_char_p) for name in ("name", "type", "fallback", "range", "help")]
+
+
+# The functions that take a solver and return a status, with their further arguments.
+CALLS: dict[str, list[type]] = {
+    "analyze": [c_void_p],
+    "factor": [c_void_p, c_int],
+    "solve": [c_int, c_int64, c_void_p, c_int64, c_void_p, c_int64, c_int],
+    "set": [c_char_p, c_char_p],
+    "get": [c_char_p, c_void_p],
+    "get_text": [c_char_p, c_void_p],
+    "set_stream": [c_void_p],
+    "set_progress": [c_void_p, c_void_p],
+}
+
+
+def find_library() -> str:
+    if path := os.environ.get("ILIUM_LIBRARY"):
+        return path
+    for folder in sys.modules["ilium"].__path__:  # an editable install has two
+        if (own := Path(folder, "libilium.so")).exists():
+            return str(own)
+    raise ImportError(
+        "this copy of the package ilium has no libilium.so; install it with pip, "
+        "or set ILIUM_LIBRARY to the library's path"
+    )
+
+
+def load_library() -> ctypes.CDLL:
+    loaded = ctypes.CDLL(find_library())
+    for name, arguments in CALLS.items():
+        getattr(loaded, f"ilium_{name}").argtypes = [c_void_p, *arguments]
+    loaded.ilium_message.restype = loaded.ilium_version.restype = c_char_p
+    loaded.ilium_describe_statistic.restype = POINTER(Description)
+    loaded.ilium_destroy.restype = None
+    return loaded
+
+
+library = load_library()
+
+
+def statistic_types() -> Iterator[tuple[str, str]]:
+    for row in itertools.takewhile(bool, map(library.ilium_describe_statistic, itertools.count())):
+        yield row.contents.name.decode(), row.contents.type.decode()
+
+
+STATISTICS = dict(statistic_types())

@@ -1,0 +1,146 @@
+"""The solver that analyzes once and refactors often."""
+
+import contextlib
+import functools
+import math
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from scipy.sparse.linalg import LinearOperator
+
+from . import _arrays as arrays
+from ._arrays import Array, DType
+from ._errors import InvalidError
+from ._factors import Factors
+from ._library import OPERATIONS, STATISTICS
+from ._sparse import take_apart
+from ._vectors import as_vectors, map_columns
+
+Trans: TypeAlias = Literal["N", "T", "H"]
+Self = TypeVar("Self", bound="Factorization")
+
+
+def solve_rows(factors: Factors, trans: str, b: Array) -> Array:
+    if not arrays.is_tensor(b):
+        return factors.solve(b, trans)
+    from ._autograd import Solve
+
+    return Solve.apply(factors.tensor, b, factors, trans)
+
+
+def solve_with(factors: Factors, b: Any, trans: str = "N") -> Array:
+    if trans not in OPERATIONS:
+        raise InvalidError(f"trans is {trans!r}; use 'N', 'T' or 'H'")
+    with factors.handle.lock:
+        b = as_vectors(b, factors.analyzed.n)
+        with arrays.on_device_of(b):
+            return map_columns(functools.partial(solve_rows, factors, trans), b, factors.dtype)
+
+
+class Factorization:
+    """What every kind of solver offers beside its solves."""
+
+    _factors: Factors
+
+    @property
+    def dtype(self) -> DType:
+        """The type in which the matrix is factored."""
+        return self._factors.dtype
+
+    def refactor(self, A: Any) -> None:
+        """Factors a new matrix, or a vector of new values in the order of the stored entries.
+
+        A matrix is analyzed only if its pattern or its type differs from the one before.
+        """
+        self._factors.refactor(A)
+
+    def set(self, **options: object) -> None:
+        """Changes options. Those that shape the analysis wait for the next one."""
+        self._factors.set(options)
+
+    @property
+    def inertia(self) -> tuple[int, int, int]:
+        """The positive, negative and zero eigenvalues of a real symmetric or Hermitian matrix."""
+        get = self._factors.handle.get
+        with self._factors.handle.lock:
+            if get("method") == "lu":
+                raise InvalidError(
+                    "there is no inertia, since the matrix was factored by LU; it must be exactly "
+                    "symmetric or Hermitian, as (A + A.conj().T) / 2 is"
+                )
+            return get("inertia_positive"), get("inertia_negative"), get("inertia_zero")
+
+    def slogdet(self) -> tuple[float | complex, float]:
+        """The determinant's sign and the logarithm of its modulus, as NumPy's slogdet."""
+        get = self._factors.handle.get
+        with self._factors.handle.lock:
+            if get("null_pivots") > 0:
+                return 0.0, -math.inf
+            sign = get("determinant_sign")
+            if self.dtype.kind == "c":
+                sign = complex(sign, get("determinant_sign_imaginary"))
+            return sign, get("log_determinant")
+
+    def rcond(self) -> float:
+        """Estimates the reciprocal condition number of the matrix after its scaling."""
+        handle = self._factors.handle
+        with handle.lock:
+            handle.set("rcond", "always")
+            try:
+                return float(handle.get("rcond"))
+            finally:
+                handle.set("rcond", self._factors.options.get("rcond", "auto"))
+
+    @property
+    def statistics(self) -> dict[str, Any]:
+        """Every statistic of the library that applies so far."""
+        found = {}
+        with self._factors.handle.lock:
+            for name in STATISTICS:
+                with contextlib.suppress(InvalidError):
+                    found[name] = self._factors.handle.get(name)
+        return found
+
+    def close(self) -> None:
+        """Frees the factors now, rather than with the object."""
+        self._factors.handle.close()
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Solver(Factorization):
+    """The factors of a square sparse matrix of SciPy, CuPy or PyTorch.
+
+    The keywords are the library's options, such as `device="gpu"` or `tolerance=1e-12`.
+    """
+
+    def __init__(self, A: Any, **options: object) -> None:
+        self._factors = Factors(options)
+        self._factors.load(*take_apart(A))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._factors.analyzed.n, self._factors.analyzed.n
+
+    def solve(self, b: Any, trans: Trans = "N") -> Array:
+        """Solves with A, its transpose ("T") or its conjugate transpose ("H").
+
+        b is one vector, or one in each column. The result has b's shape, lies where b does, and
+        has the matrix's precision. It is complex if either is.
+        """
+        return solve_with(self._factors, b, trans)
+
+    def inverse_operator(self) -> LinearOperator:
+        """A⁻¹ for SciPy's iterative methods. It follows later refactorizations."""
+        adjoint = functools.partial(self.solve, trans="H")
+        return LinearOperator(
+            self.shape,
+            matvec=self.solve,
+            matmat=self.solve,
+            rmatvec=adjoint,
+            rmatmat=adjoint,
+            dtype=self.dtype,
+        )

@@ -1,0 +1,38 @@
+"""CuPy's arrays are used where they lie, on the caller's stream."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import ilium
+from samples import assert_close, laplacian, numbers, unsymmetric
+
+cupy = pytest.importorskip("cupy")
+sparse = pytest.importorskip("cupyx.scipy.sparse")
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, np.complex128])
+def test_every_format_and_type(form, dtype):
+    A, b = unsymmetric(30, dtype), numbers((60, 4), dtype)
+    on_card = getattr(sparse, f"{form}_matrix")(sp.coo_matrix(A).asformat(form))
+    x = ilium.spsolve(on_card, cupy.asarray(b)[::2, ::2])
+    assert_close(x.get(), np.linalg.solve(A, b[::2, ::2]))
+
+
+def test_work_follows_what_the_stream_holds():
+    spin = cupy.RawKernel(
+        'extern "C" __global__ void spin() { for (long t = clock64(); clock64() - t < 1e8;); }',
+        "spin",
+    )
+    host = sp.csr_matrix(laplacian(10))
+    A, b = sparse.csr_matrix(host), cupy.asarray(host @ np.ones(100))
+    solver = ilium.Solver(A)
+    assert solver.statistics["device"] == "gpu"
+    for scale in 1, 2:  # the first round compiles CuPy's kernels, which would hide a race
+        cupy.cuda.Device().synchronize()
+        with cupy.cuda.Stream(non_blocking=True):
+            spin((1,), (1,), ())
+            solver.refactor(A.data * scale)
+            spin((1,), (1,), ())
+            assert_close(solver.solve(b * scale**2).get(), np.full(100, float(scale)))

@@ -1,0 +1,24 @@
+"""Builds an sdist and from it a wheel, installs that elsewhere, and solves a system with it."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = "import ilium; print(ilium.__file__, *ilium.spsolve([[2, 0], [2, 4]], [2, 10]).round(9))"
+
+
+def test_wheel(tmp_path):
+    def python(*arguments, **settings):
+        inherited = {name: value for name, value in os.environ.items() if name != "ILIUM_LIBRARY"}
+        command = [sys.executable, *arguments]
+        return subprocess.check_output(command, cwd=tmp_path, env=inherited | settings, text=True)
+
+    quick = "-DILIUM_GPU=OFF -DCMAKE_C_FLAGS_RELEASE=-O0"
+    python("-m", "build", "--no-isolation", "--outdir", "dist", ROOT, CMAKE_ARGS=quick)
+    (wheel,) = tmp_path.glob("dist/*-py3-none-*.whl")
+    python("-m", "pip", "install", "--no-deps", "--target", "site", wheel)
+    package = tmp_path / "site/ilium"
+    assert python("-c", PROGRAM, PYTHONPATH="site") == f"{package}/__init__.py 1.0 2.0\n"
+    assert (package / "py.typed").exists()

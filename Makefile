@@ -3,7 +3,7 @@
 # Debian and Ubuntu packages, and then Python's. Each list adds to the one before.
 BUILD_PACKAGES := gcc g++ cmake ninja-build pkg-config libopenblas-dev libsuitesparse-dev \
                   libmetis-dev zlib1g-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev liblapacke-dev python3-venv
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev liblapacke-dev python3-venv libeigen3-dev
 CHECK_PACKAGES := $(TEST_PACKAGES) clang clang-format clang-tidy libomp-dev libclang-rt-dev
 TEST_WHEELS := numpy scipy pytest build scikit-build-core
 CHECK_WHEELS := $(TEST_WHEELS) 'ruff<0.18' 'mypy<3'

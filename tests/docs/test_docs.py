@@ -26,6 +26,9 @@ class Pages(unittest.TestCase):
     def test_the_readme_shows_the_first_example(self):
         self.assertIn(f"```c\n{read(ROOT / 'examples/first.c')}```", read(README))
 
+    def test_the_eigen_page_shows_its_example(self):
+        self.assertIn(read(ROOT / "examples/eigen.cpp"), read(ROOT / "docs/eigen.md"))
+
     def test_every_public_function_is_on_a_page(self):
         functions = re.findall(r"ILIUM_API [^(\n]*\b(ilium_\w+)\(", read(ROOT / "include/ilium.h"))
         self.assertIn("ilium_solve", functions)

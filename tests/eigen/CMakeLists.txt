@@ -1,0 +1,15 @@
+enable_language(CXX)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+
+ilium_test(eigen test_eigen.cpp)
+target_link_libraries(test_eigen PRIVATE Eigen3::Eigen)
+
+add_executable(example_eigen ${PROJECT_SOURCE_DIR}/examples/eigen.cpp)
+target_link_libraries(example_eigen PRIVATE ilium::ilium Eigen3::Eigen)
+add_test(NAME example_eigen COMMAND example_eigen)
+set_tests_properties(example_eigen PROPERTIES PASS_REGULAR_EXPRESSION "^x = 1 2 3\n$")
+
+# Eigen's templates take long to optimize. The example shows that the header needs only C++11.
+target_compile_options(test_eigen PRIVATE -O0 -UNDEBUG)
+target_compile_options(example_eigen PRIVATE -O0)
+set_target_properties(example_eigen PROPERTIES CXX_STANDARD 11 EXPORT_COMPILE_COMMANDS OFF)

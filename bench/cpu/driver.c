@@ -3,20 +3,20 @@
  *     PROGRAM MATRIX SOLUTION ORDERING LIMIT
  *
  * MATRIX holds n, the entries and the kind as 32-bit integers, then the three arrays and b.
- * ORDERING is `dissection` or `degree`. The program gives up if it has no solution after LIMIT
+ * ORDERING is `dissection`, or else minimum degree for a peer. The program gives up if it has no solution after LIMIT
  * seconds, or never if that is 0. */
 #include "solver.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <time.h>
-#include <unistd.h>
 
 enum { MANY = 64, LEAST_SAMPLES = 3, MOST_SAMPLES = 25 };
 
 /* A step is repeated for ENOUGH seconds, and LEAST_SAMPLES times unless that takes TOO_LONG. */
-static const double ENOUGH = 0.25, TOO_LONG = 3;
+static const double ENOUGH = 0.1, TOO_LONG = 2;
 
 void require(bool succeeded, const char *step) {
   if (succeeded) return;
@@ -34,6 +34,12 @@ static double now(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static void give_up_after(double seconds) {
+  const long whole = (long)seconds, microseconds = (long)(1e6 * (seconds - (double)whole));
+  require(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {whole, microseconds}}, NULL) == 0,
+          "setting the time limit");
 }
 
 static void *read_array(FILE *file, size_t count, size_t size) {
@@ -91,19 +97,20 @@ int main(int count, char **arguments) {
   number *x = memcpy(allocate(n, sizeof *b), b, n * sizeof *b);
   const char *kernel = kernel_name(); /* this also loads what the solver loads once a process */
 
-  alarm((unsigned)strtoul(arguments[4], NULL, 10));
+  give_up_after(strtod(arguments[4], NULL));
   const double start = now();
   analyze(&problem);
   const double analysis = now() - start;
   factor(&problem, true);
+  const double first = now() - start - analysis;
   solve(&problem, 1, b, x);
   const double total = now() - start, peak = peak_bytes();
-  alarm(0);
+  give_up_after(0);
   require(fwrite(x, sizeof *x, n, output) == n && fclose(output) == 0, "writing the solution");
 
   const double refactor = median_time(&problem, 0, b), one = median_time(&problem, 1, b);
-  printf("\n{\"kernel\": \"%s\", \"analyze\": %g, \"total\": %g, \"refactor\": %g, \"solve1\": %g, "
+  printf("\n{\"kernel\": \"%s\", \"analyze\": %g, \"factor\": %g, \"total\": %g, \"refactor\": %g, \"solve1\": %g, "
          "\"solve64\": %g, \"memory\": %g}\n",
-         kernel, analysis, total, refactor, one, median_time(&problem, MANY, b), peak);
+         kernel, analysis, first, total, refactor, one, median_time(&problem, MANY, b), peak);
   return 0;
 }

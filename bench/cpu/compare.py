@@ -1,7 +1,7 @@
 """Times Ilium on the CPU beside MKL PARDISO, MUMPS, CHOLMOD, UMFPACK, KLU and SuperLU_DIST.
 
 The peers come from conda-forge, through micromamba, into the work folder. A problem is a
-workload's name, NAME:SIZE, or a Matrix Market file. Each problem's figures are kept when it ends,
+workload's name, NAME:SIZE, or a Matrix Market file. Each solver's figures are kept when it ends,
 so a run that is stopped goes on from there. The tables go to standard output.
 """
 
@@ -23,8 +23,9 @@ MEASURES = {
 }
 
 # A peer is stopped when its first solution takes this many times the quickest peer's, plus the
-# grace in seconds, which lets one that is slow only to start show its refactorization.
-PATIENCE, GRACE = 2, 0.5
+# grace in seconds, which lets one that is slow only to start show its refactorization. Any other
+# step that takes this many times the quickest peer's is timed only once.
+PATIENCE, GRACE = 2, 0.3
 
 
 def solvers_for(problem: Problem, names: list[str]) -> list[str]:
@@ -33,6 +34,18 @@ def solvers_for(problem: Problem, names: list[str]) -> list[str]:
 
 def solved(records: list[Record]) -> list[Record]:
     return [record for record in records if "failure" not in record]
+
+
+def limits_for(name: str, records: list[Record]) -> list[float]:
+    """The limits that driver.c takes. Ilium has none, and neither has the first peer."""
+    peers = [record for record in solved(records) if record["solver"] != "ilium"]
+    if name == "ilium" or not peers:
+        return [0] * len(MEASURES)
+    total, *steps = (
+        PATIENCE * min(peer[measure] for peer in peers)
+        for measure in ("total", "refactor", "solve1", "solve64")
+    )
+    return [total + GRACE, *steps]
 
 
 def time_problem(
@@ -45,10 +58,8 @@ def time_problem(
     for name in solvers_for(problem, names):
         if any(record["solver"] == name for record in records):
             continue
-        totals = [record["total"] for record in solved(records) if record["solver"] != "ilium"]
-        limit = PATIENCE * min(totals) + GRACE if totals and name != "ilium" else 0
-        records += time_solver(name, problem, limit, folders)
-    path.write_text(json.dumps(records))
+        records += time_solver(name, problem, limits_for(name, records), folders)
+        path.write_text(json.dumps(records))
     return solved(records)
 
 

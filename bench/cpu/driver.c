@@ -1,10 +1,11 @@
 /* Times one solver on one matrix for compare.py, and prints the figures as JSON.
  *
- *     PROGRAM MATRIX SOLUTION ORDERING LIMIT
+ *     PROGRAM MATRIX SOLUTION ORDERING TOTAL REFACTOR SOLVE1 SOLVE64
  *
  * MATRIX holds n, the entries and the kind as 32-bit integers, then the three arrays and b.
- * ORDERING is `dissection`, or else minimum degree for a peer. The program gives up if it has no solution after LIMIT
- * seconds, or never if that is 0. */
+ * ORDERING is `dissection`, or else minimum degree for a peer. The rest are limits in seconds, or 0
+ * for none. The program gives up if it has no solution after TOTAL, and does not repeat a step that
+ * passes its own limit. */
 #include "solver.h"
 
 #include <stdio.h>
@@ -64,7 +65,7 @@ static int ascending(const void *a, const void *b) {
 }
 
 /* The median seconds of a solve for `count` vectors, or of a refactorization for none. */
-static double median_time(const struct problem *problem, int count, const number *b) {
+static double median_time(const struct problem *problem, int count, const number *b, double limit) {
   const size_t n = (size_t)problem->n;
   number *given = allocate(n * count, sizeof *b), *x = allocate(n * count, sizeof *b);
   double samples[MOST_SAMPLES], spent = 0;
@@ -76,6 +77,7 @@ static double median_time(const struct problem *problem, int count, const number
     const double elapsed = now() - start;
     samples[taken++] = own > 0 ? own : elapsed;
     spent += elapsed;
+    if (taken == 1 && limit > 0 && elapsed > limit) break;
   }
   free(given);
   free(x);
@@ -84,7 +86,7 @@ static double median_time(const struct problem *problem, int count, const number
 }
 
 int main(int count, char **arguments) {
-  require(count == 5, "usage: PROGRAM MATRIX SOLUTION ORDERING LIMIT");
+  require(count == 8, "usage: PROGRAM MATRIX SOLUTION ORDERING TOTAL REFACTOR SOLVE1 SOLVE64");
   FILE *input = fopen(arguments[1], "rb"), *output = fopen(arguments[2], "wb");
   require(input && output, "opening the files");
   const int *header = read_array(input, 3, sizeof(int));
@@ -108,9 +110,11 @@ int main(int count, char **arguments) {
   give_up_after(0);
   require(fwrite(x, sizeof *x, n, output) == n && fclose(output) == 0, "writing the solution");
 
-  const double refactor = median_time(&problem, 0, b), one = median_time(&problem, 1, b);
+  const double refactor = median_time(&problem, 0, b, strtod(arguments[5], NULL));
+  const double one = median_time(&problem, 1, b, strtod(arguments[6], NULL));
+  const double many = median_time(&problem, MANY, b, strtod(arguments[7], NULL));
   printf("\n{\"kernel\": \"%s\", \"analyze\": %g, \"factor\": %g, \"total\": %g, \"refactor\": %g, \"solve1\": %g, "
          "\"solve64\": %g, \"memory\": %g}\n",
-         kernel, analysis, first, total, refactor, one, median_time(&problem, MANY, b), peak);
+         kernel, analysis, first, total, refactor, one, many, peak);
   return 0;
 }

@@ -21,6 +21,9 @@ PACKAGES = ["mkl-devel", "mumps-seq", "suitesparse", "superlu_dist"]
 # Ilium must reach its tolerance. The peers run without refinement, so far less is asked of them.
 ILIUM_ERROR, PEER_ERROR = 1e-14, 1e-8
 
+# Threads stay on their cores, and SuperLU_DIST's one process looks for no network.
+SETTINGS = {"OMP_PROC_BIND": "true", "OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1"}
+
 Record = dict[str, Any]  # what driver.c prints and the backward error, or else a "failure"
 
 
@@ -79,14 +82,14 @@ def build_program(name: str, problem: Problem, folders: Folders) -> Path:
     return program
 
 
-def time_solver(name: str, problem: Problem, limit: float, folders: Folders) -> list[Record]:
+def time_solver(name: str, problem: Problem, limits: list[float], folders: Folders) -> list[Record]:
     """A record for each ordering. Minimum degree is not worth trying on a large workload."""
     program, solution = build_program(name, problem, folders), folders.work / "solution"
-    environment = os.environ | {"OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1"}
+    environment = os.environ | SETTINGS
     records = []
     for ordering in SOLVERS[name].orderings[: 1 if problem.generated else None]:
         given = problem.folder / SOLVERS[name].form
-        command = [str(program), str(given), str(solution), ordering, str(limit)]
+        command = [str(program), str(given), str(solution), ordering, *map(str, limits)]
         run = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
         record: Record = {"solver": name, "ordering": ordering}
         if run.returncode == 0:

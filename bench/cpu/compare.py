@@ -48,9 +48,7 @@ def limits_for(name: str, records: list[Record]) -> list[float]:
     return [total + GRACE, *steps]
 
 
-def time_problem(
-    problem: Problem, names: list[str], again: bool, folders: Folders
-) -> list[Record]:
+def time_problem(problem: Problem, names: list[str], again: bool, folders: Folders) -> list[Record]:
     """Runs the solvers that have no figures yet, or all of them `again`, one after another."""
     path = problem.folder / "figures.json"
     records: list[Record] = json.loads(path.read_text()) if path.exists() else []

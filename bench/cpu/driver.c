@@ -113,7 +113,8 @@ int main(int count, char **arguments) {
   const double refactor = median_time(&problem, 0, b, strtod(arguments[5], NULL));
   const double one = median_time(&problem, 1, b, strtod(arguments[6], NULL));
   const double many = median_time(&problem, MANY, b, strtod(arguments[7], NULL));
-  printf("\n{\"kernel\": \"%s\", \"analyze\": %g, \"factor\": %g, \"total\": %g, \"refactor\": %g, \"solve1\": %g, "
+  printf("\n{\"kernel\": \"%s\", \"analyze\": %g, \"factor\": %g, \"total\": %g, \"refactor\": %g, "
+         "\"solve1\": %g, "
          "\"solve64\": %g, \"memory\": %g}\n",
          kernel, analysis, first, total, refactor, one, many, peak);
   return 0;

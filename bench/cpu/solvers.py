@@ -24,6 +24,9 @@ ILIUM_ERROR, PEER_ERROR = 1e-14, 1e-8
 # Threads stay on their cores, and SuperLU_DIST's one process looks for no network.
 SETTINGS = {"OMP_PROC_BIND": "true", "OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1"}
 
+# More than a solver needs for a file, and for a workload at its usual size.
+WARM_BYTES = (300 << 20, 1500 << 20)
+
 Record = dict[str, Any]  # what driver.c prints and the backward error, or else a "failure"
 
 
@@ -82,6 +85,12 @@ def build_program(name: str, problem: Problem, folders: Folders) -> Path:
     return program
 
 
+def warm_memory(problem: Problem) -> None:
+    """A virtual machine may hand free pages back to its host, and the next program to touch them
+    then pays fifty times the usual. So they are touched just before each run, for every solver."""
+    np.ones(WARM_BYTES[problem.generated], np.uint8)
+
+
 def time_solver(name: str, problem: Problem, limits: list[float], folders: Folders) -> list[Record]:
     """A record for each ordering. Minimum degree is not worth trying on a large workload."""
     program, solution = build_program(name, problem, folders), folders.work / "solution"
@@ -90,6 +99,7 @@ def time_solver(name: str, problem: Problem, limits: list[float], folders: Folde
     for ordering in SOLVERS[name].orderings[: 1 if problem.generated else None]:
         given = problem.folder / SOLVERS[name].form
         command = [str(program), str(given), str(solution), ordering, *map(str, limits)]
+        warm_memory(problem)
         run = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
         record: Record = {"solver": name, "ordering": ordering}
         if run.returncode == 0:

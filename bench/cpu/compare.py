@@ -92,7 +92,8 @@ def print_summary(all_ratios: dict[str, dict[str, float]]) -> None:
 def print_tables(problems: list[Problem], names: list[str], again: bool, folders: Folders) -> None:
     titles = " | ".join(f"{title}, ms" for title in MEASURES.values())
     print(f"| Problem | n | {titles} | Peak MB |\n" + "|---" * 7 + "|")
-    all_ratios, kernels = {}, {}
+    all_ratios = {}
+    kernels: dict[str, str] = {}
     for problem in problems:
         records = time_problem(problem, names, again, folders)
         cells, all_ratios[problem.name] = compare(records)

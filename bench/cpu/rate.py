@@ -9,14 +9,16 @@ from __future__ import annotations
 import argparse
 import json
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from problems import ALL
 from scipy.io import mmwrite
-from solvers import ROOT
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from workloads import ALL
 
 PHASES = ("update", "panel", "small_front")
 
@@ -59,7 +61,7 @@ def print_rows(problem: str, options: argparse.Namespace, peak: float, folder: P
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", nargs="*", default=["flow:0.8", "solid:0.6"], help="NAME:SIZE")
-    parser.add_argument("--build", type=Path, default=ROOT / "build/release", help="Ilium's build")
+    parser.add_argument("--build", type=Path, default=Path("build/release"), help="of Ilium")
     parser.add_argument("--threads", nargs="+", default=["auto"])
     parser.add_argument("--repeat", type=int, default=3, help="refactorizations")
     parser.add_argument("--order", type=int, default=5000, help="of the dense product")

@@ -1,6 +1,7 @@
 /* Drives the stages from the caller's view to a plan on a device. */
-#include "api/solver.h"
+#include "api/blocks.h"
 #include "api/view.h"
+#include "backend/resident_blocks.h"
 #include "support/memory.h"
 
 #include <string.h>
@@ -24,10 +25,12 @@ void drop_plan(ilium_solver *solver) {
   solver->analysis.uploaded = false;
   resident_plan_free(&solver->analysis.resident_plan);
   plan_free(&solver->analysis.plan);
+  blocks_free(&solver->analysis.blocks);
 }
 
 void drop_tree(ilium_solver *solver) {
   drop_plan(solver);
+  sequence_free(&solver->analysis.sequence);
   tree_free(&solver->analysis.tree);
   solver->analysis.delayed = 0;
 }
@@ -49,6 +52,7 @@ void drop_analysis(ilium_solver *solver) {
 static ilium_status choose_method(ilium_solver *solver, struct value_facts facts,
                                   enum method *method) {
   const int choice = solver->analysis.method_choice;
+  const bool in_blocks = solver->analysis.layout_choice == LAYOUT_BLOCKS;
   const bool is_complex = scalar_is_complex(solver->analysis.matrix.scalar);
   const bool may_be_definite = facts.hermitian && facts.positive_diagonal;
   if (choice == CHOOSE_CHOLESKY && !may_be_definite)
@@ -62,7 +66,11 @@ static ilium_status choose_method(ilium_solver *solver, struct value_facts facts
     return FAIL(&solver->context, ILIUM_INVALID,
                 "the method ldlt needs a symmetric or Hermitian matrix, and this one is neither; "
                 "use the method auto");
-  if (choice == CHOOSE_LU || !(facts.symmetric || facts.hermitian))
+  if (choice == CHOOSE_LDLT && in_blocks)
+    return FAIL(&solver->context, ILIUM_INVALID,
+                "the method ldlt needs the layout fronts; use the method auto or the layout auto");
+  if (choice == CHOOSE_LU || (choice == CHOOSE_AUTO && in_blocks) ||
+      !(facts.symmetric || facts.hermitian))
     *method = METHOD_LU;
   else if (choice != CHOOSE_LDLT && may_be_definite)
     *method = METHOD_CHOLESKY;
@@ -139,10 +147,15 @@ ilium_status build_tree(ilium_solver *solver) {
 static ilium_status plan_and_upload(ilium_solver *solver, double *start) {
   struct analysis *analysis = &solver->analysis;
   const ilium_scalar scalar = analysis->matrix.scalar;
-  TRY(plan_build(&solver->context, &analysis->tree, analysis->method, scalar, &analysis->machine,
-                 &analysis->plan));
+  TRY(plan_blocks(solver));
+  if (!uses_blocks(analysis))
+    TRY(plan_build(&solver->context, &analysis->tree, analysis->method, scalar, &analysis->machine,
+                   &analysis->plan));
   TRY(end_step(solver, PLAN, start));
   analysis->scaled = false;
+  if (uses_blocks(analysis))
+    return resident_blocks_load(analysis->device, scalar, &analysis->sequence, &analysis->blocks,
+                                &analysis->plan, &analysis->resident_plan);
   return resident_plan_load(analysis->device, &analysis->machine, scalar, &analysis->tree,
                             &analysis->plan, &analysis->resident_plan);
 }
@@ -220,6 +233,7 @@ void begin_analysis(ilium_solver *solver) {
   drop_analysis(solver);
   solver->analysis.device_choice = options->device;
   solver->analysis.method_choice = options->method;
+  solver->analysis.layout_choice = options->layout;
   solver->analysis.request.ordering = (enum ordering)options->ordering;
   solver->analysis.request.bisection = (enum bisection)options->bisection;
 }

@@ -1,7 +1,7 @@
 /* Reads a factorization: whether it is stable, and whether its matrix is singular. Sizes are those
  * of the scaled matrix, whose largest entries are near 1. Each limit is a power of the type's
  * epsilon, and the figures in the comments are for double. */
-#include "api/solver.h"
+#include "api/blocks.h"
 #include "solve/condition.h"
 #include "support/memory.h"
 
@@ -95,6 +95,9 @@ ilium_status estimate_condition(ilium_solver *solver, bool wanted) {
   if (factorization->has_rcond ||
       !(wanted || has_suspect_pivot(&factorization->report, epsilon_of(solver))))
     return ILIUM_OK;
+  const double doubtful =
+      SINGULAR_EPSILONS * epsilon_of(solver) * pivot_growth(&factorization->report);
+  if (!wanted && least_rcond(solver) > doubtful) return ILIUM_OK;
   const struct system system = oriented_system(solver, ILIUM_ADJOINT);
   const void *values = NULL;
   void *owned = NULL;
@@ -122,14 +125,14 @@ ilium_status summarize_pivots(ilium_solver *solver) {
   const struct analysis *analysis = &solver->analysis;
   if (factorization->has_summary) return ILIUM_OK;
   TRY(estimate_condition(solver, false));
+  const struct tree order = eliminated_pivots(analysis);
   struct pivots pivots = {0};
   ilium_status status = pivots_fetch(analysis->device, &analysis->resident_plan.tables, &pivots);
   if (status == ILIUM_OK)
-    status = pivots_summarize(&solver->context, &pivots, &analysis->tree, &analysis->preparation,
+    status = pivots_summarize(&solver->context, &pivots, &order, &analysis->preparation,
                               null_pivot_size(solver), &factorization->summary);
   if (status == ILIUM_OK && pivots.n > 0)
-    factorization->weakest_column =
-        pivots_column(&pivots, &analysis->tree, factorization->summary.weakest);
+    factorization->weakest_column = pivots_column(&pivots, &order, factorization->summary.weakest);
   pivots_free(&pivots);
   factorization->has_summary = status == ILIUM_OK;
   return status;

@@ -1,6 +1,6 @@
 /* Factors until the factors can be trusted, and gives the verdict. A matrix whose pivots hold goes
  * once round the loop in `settle`, and pays for none of the tiers. */
-#include "api/solver.h"
+#include "api/blocks.h"
 #include "support/memory.h"
 
 #include <math.h>
@@ -53,7 +53,7 @@ static ilium_status refuse_indefinite(ilium_solver *solver) {
         FAIL(&solver->context, ILIUM_INVALID,
              "the method cholesky needs a positive definite matrix, and the pivot of column %d "
              "is not positive; use the method auto",
-             analysis->tree.columns[position] + solver->context.base);
+             eliminated_pivots(analysis).columns[position] + solver->context.base);
   }
   pivots_free(&pivots);
   return status;

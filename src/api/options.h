@@ -9,6 +9,7 @@
 /* A choice is kept as its place in the table's list, which these follow. */
 enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU };
 enum method_choice { CHOOSE_AUTO, CHOOSE_LU, CHOOSE_CHOLESKY, CHOOSE_LDLT };
+enum layout_choice { LAYOUT_AUTO, LAYOUT_FRONTS, LAYOUT_BLOCKS };
 enum singular_choice { SINGULAR_REPORT, SINGULAR_SOLVE };
 enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
 

@@ -1,5 +1,5 @@
 /* The caller's own elimination order, and the one that an analysis chose. */
-#include "api/solver.h"
+#include "api/blocks.h"
 #include "support/memory.h"
 
 static ilium_status check_permutation(struct context *context, int64_t n, const int64_t *order,
@@ -43,6 +43,7 @@ ilium_status solver_get_permutation(ilium_solver *solver, int64_t *order) {
   if (!tree->parent) TRY(build_tree(solver));
   if (!order && tree->n > 0)
     return FAIL(&solver->context, ILIUM_INVALID, "the place for the permutation is NULL");
-  for (int32_t k = 0; k < tree->n; ++k) order[k] = tree->columns[k];
+  const int32_t *columns = eliminated_pivots(&solver->analysis).columns;
+  for (int32_t k = 0; k < tree->n; ++k) order[k] = columns[k];
   return ILIUM_OK;
 }

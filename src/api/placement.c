@@ -1,13 +1,12 @@
 /* Which device does the work. Under `auto` the choice rests on a rough model of a refactorization
  * on each. A small matrix never starts the GPU, which alone takes longer than solving it. */
-#include "api/solver.h"
+#include "api/blocks.h"
 #include "support/memory.h"
 
 enum { ENTRIES_WORTH_A_GPU = 200000 };
 
-/* Seconds. A CPU thread is bound by arithmetic or by memory. A GPU is bound by arithmetic, or by
- * the chain of fronts and pivots from a leaf to the root. */
-static const double CPU_OPERATION = 1 / 30e9, CPU_ENTRY = 8e-9;
+/* Seconds. A GPU is bound by arithmetic, or by the chain of fronts and pivots from a leaf to the
+ * root. */
 static const double GPU_FRONT = 25e-6, GPU_PIVOT = 0.6e-6, GPU_CALL = 300e-6;
 
 /* With less CPU time than this at stake, the GPU is not even looked for. */
@@ -56,7 +55,10 @@ ilium_status place_by_size(ilium_solver *solver, const ilium_matrix *view) {
 }
 
 double needed_operations(const struct analysis *analysis) {
-  return analysis->tree.column_count_squares * method_sides(analysis->method) *
+  const struct blocks *blocks = &analysis->blocks;
+  const double squares = uses_blocks(analysis) ? blocks->multiply_adds + (double)blocks->entries
+                                               : analysis->tree.column_count_squares;
+  return squares * method_sides(analysis->method) *
          (scalar_is_complex(analysis->matrix.scalar) ? 4 : 1);
 }
 
@@ -79,8 +81,7 @@ ilium_status place_by_work(ilium_solver *solver) {
   if (analysis->device_choice != DEVICE_AUTO) return ILIUM_OK;
   const double operations = needed_operations(analysis);
   const double entries = (double)analysis->tree.column_count_sum * method_sides(analysis->method);
-  const double on_cpu =
-      (operations * CPU_OPERATION + entries * CPU_ENTRY) / solver->context.threads;
+  const double on_cpu = cpu_seconds(solver);
   if (on_cpu < WORTH_A_GPU || open_gpu(solver) != ILIUM_OK) return place_on(solver, false);
 
   double chain = 0;

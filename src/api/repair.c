@@ -1,7 +1,7 @@
 /* The tiers that answer a failed pivot, from the cheapest: a preparation for the current values,
  * delaying what failed, and searches that pivot ever more strictly. An amended tree is kept for
  * later factorizations. */
-#include "api/solver.h"
+#include "api/blocks.h"
 #include "support/memory.h"
 
 /* A search's pivots are at least this part of their column, and then of their row too. */
@@ -39,6 +39,7 @@ static void adopt_tree(ilium_solver *solver, const struct tree *amended, int64_t
 
 ilium_status delay_failed_pivots(ilium_solver *solver) {
   struct analysis *analysis = &solver->analysis;
+  if (uses_blocks(analysis)) return pivot_blocks_again(solver);
   struct pivots pivots = {0};
   struct tree amended = {0};
   int64_t delayed = 0;

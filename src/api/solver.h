@@ -8,6 +8,7 @@
 
 #include "api/options.h"
 #include "backend/resident.h"
+#include "layout/blocks/blocks.h"
 #include "order/order.h"
 #include "solve/pivots.h"
 #include "solve/refine.h"
@@ -19,7 +20,7 @@ enum step { IMPORT, PREPARE, ORDER, SYMBOLIC, PLAN, UPLOAD, ANALYSIS_STEPS };
 /* All that follows from one call of ilium_analyze. */
 struct analysis {
   bool done;
-  int device_choice, method_choice; /* the options, as they were then */
+  int device_choice, method_choice, layout_choice; /* the options, as they were then */
   struct order_request request;
   int32_t *given_order;
   struct matrix matrix;
@@ -31,7 +32,9 @@ struct analysis {
   enum ordering ordering; /* the one taken, or ORDERING_AUTO for the given order */
   struct tree tree;
   bool amended;
-  int64_t delayed; /* pivots that the tree's amendments have moved */
+  int64_t delayed;          /* pivots that the tree's amendments have moved */
+  struct sequence sequence; /* these two are empty for the layout fronts */
+  struct blocks blocks;
 
   const struct device *device;
   struct machine machine;

@@ -1,5 +1,5 @@
 /* The statistics, and the one table that names and explains them. */
-#include "api/solver.h"
+#include "api/blocks.h"
 
 #include <math.h>
 
@@ -67,7 +67,7 @@ enum need {
 #define TEXTS(X) \
   X(method, "text", ANALYZED, METHOD_NAMES[analysis->method], "The factorization: lu, cholesky or ldlt") \
   X(device, "text", ANALYZED, analysis->device->backend->name, "Where it runs: cpu or gpu") \
-  X(layout, "text", ANALYZED, "fronts", "How the factors are stored") \
+  X(layout, "text", ANALYZED, uses_blocks(analysis) ? "blocks" : "fronts", "How the factors are stored") \
   X(schedule, "text", ANALYZED, "batch", "How tasks reach the device") \
   X(ordering, "text", ANALYZED, ORDERING_NAMES[analysis->ordering], "The ordering taken, or given for the caller's")
 // clang-format on
@@ -94,6 +94,7 @@ const ilium_description *ilium_describe_statistic(int index) {
 }
 
 static int64_t factor_entries(const struct analysis *analysis) {
+  if (uses_blocks(analysis) && analysis->method == METHOD_LU) return analysis->blocks.entries;
   const int64_t triangle = analysis->tree.column_count_sum;
   return analysis->method == METHOD_LU ? 2 * triangle - analysis->tree.n : triangle;
 }

@@ -78,6 +78,9 @@ struct plan_tables {
   const int64_t *first_tickets;
   struct sweeps sweeps; /* not for the CPU */
 
+  /* NULL for fronts. Otherwise this takes the place of their tables, and is itself on the host. */
+  const struct blocks *blocks;
+
   int64_t *destinations; /* by matrix entry: what entry_destination gives */
   void *factors, *workspace;
 

@@ -1,1 +1,2 @@
 ilium_sources(estimates.c fronts.c plan.c sweeps.c tasks.c workspace.c)
+add_subdirectory(blocks)

@@ -83,4 +83,12 @@ static inline scalar scaled(scalar x, double factor) {
   return make_scalar((real)(real_part(x) * factor), (real)(imaginary_part(x) * factor));
 }
 
+/* The two scales may be far from 1 on the same side, so that their product is out of range. */
+static inline scalar scaled_twice(scalar value, double first, double second) {
+  const double both = first * second;
+  if (both >= DBL_MIN && both <= DBL_MAX) return scaled(value, both);
+  return make_scalar((real)(real_part(value) * first * second),
+                     (real)(imaginary_part(value) * first * second));
+}
+
 #endif

@@ -189,7 +189,7 @@ static void factors_that_cannot_fit_are_refused_before_the_work(void **state) {
     values[N + k] = 1;
   }
   const ilium_matrix view = {N, 2 * N, rows, columns, values, .format = ILIUM_TRIPLETS};
-  ilium_solver *solver = new_solver("ordering=natural threads=1");
+  ilium_solver *solver = new_solver("layout=fronts ordering=natural threads=1");
   expect_ok(solver, ilium_analyze(solver, &view));
   assert_true(statistic(solver, "forecast_bytes") > 8.0 * N * N);
 

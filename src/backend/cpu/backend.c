@@ -1,4 +1,5 @@
 /* The CPU's table of functions. Its memory is the host's, and every call does its work at once. */
+#include "backend/cpu/blocks/blocks.h"
 #include "backend/cpu/crew.h"
 #include "backend/cpu/executor.h"
 #include "support/memory.h"
@@ -82,6 +83,10 @@ static ilium_status substitute(struct executor *executor, const struct plan_tabl
                                struct orientation orientation, int32_t count, const void *b,
                                void *x) {
   if (count == 0 || tables->n == 0) return ILIUM_OK;
+  if (tables->blocks) {
+    FOR_SCALAR(tables->scalar, blocks_substitute)(tables, orientation, count, b, x);
+    return ILIUM_OK;
+  }
   if (count > executor->work_width) {
     memory_free(executor->work);
     executor->work = memory_allocate(executor->context, (int64_t)executor->route.rows * count,

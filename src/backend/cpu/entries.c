@@ -19,14 +19,6 @@ static void clear_part(void *argument, int part, int parts) {
     memset((scalar *)tables->factors + begin, 0, sizeof(scalar) * (size_t)(end - begin));
 }
 
-/* The two scales may be far from 1 on the same side, so that their product is out of range. */
-static inline scalar scale_twice(scalar value, double first, double second) {
-  const double both = first * second;
-  if (both >= DBL_MIN && both <= DBL_MAX) return scaled(value, both);
-  return make_scalar((real)(real_part(value) * first * second),
-                     (real)(imaginary_part(value) * first * second));
-}
-
 static void place_part(void *argument, int part, int parts) {
   struct placement *placement = argument;
   const struct matrix_tables *matrix = placement->matrix;
@@ -40,7 +32,7 @@ static void place_part(void *argument, int part, int parts) {
     for (int64_t e = rows.starts[i]; e < rows.starts[i + 1]; ++e) {
       if (tables->destinations[e] < 0) continue;
       const scalar value =
-          scale_twice(values[e], tables->row_scale[i], tables->column_scale[rows.indices[e]]);
+          scaled_twice(values[e], tables->row_scale[i], tables->column_scale[rows.indices[e]]);
       factors[tables->destinations[e]] = value;
       largest = larger(largest, magnitude(value));
     }

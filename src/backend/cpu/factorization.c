@@ -1,5 +1,6 @@
 /* Loading a plan, and replaying it. Each thread keeps its own report, and they are joined at the
  * end by maxima and integer sums, so that nothing depends on which thread ran a unit. */
+#include "backend/cpu/blocks/blocks.h"
 #include "backend/cpu/crew.h"
 #include "backend/cpu/executor.h"
 #include "matrix/lists.h"
@@ -73,9 +74,10 @@ ilium_status cpu_load(struct executor *executor, const struct matrix_tables *mat
                       const struct plan *plan, const struct plan_tables *tables) {
   struct context *context = executor->context;
   cpu_unload(executor);
-  TRY(hire_workers(executor, plan, tables->scalar));
   TRY(list_fractions(executor, &plan->schedule));
   TRY(replay_create(context, &plan->schedule, &executor->factorization));
+  if (tables->blocks) return cpu_blocks_load(executor, matrix, tables);
+  TRY(hire_workers(executor, plan, tables->scalar));
   TRY(route_build(context, plan, executor->worker_count, &executor->route));
   if (matrix->n > 0)
     crew_run(crew_size(context, 4 * matrix->entries), find_destinations,
@@ -92,7 +94,9 @@ ilium_status cpu_start(struct executor *executor, const struct matrix_tables *ma
   if (tables->times)
     memset(tables->times, 0, sizeof *tables->times * (size_t)tables->portion_count);
   tables->report->largest_entry =
-      FOR_SCALAR(tables->scalar, cpu_place_entries)(executor->context, matrix, tables);
+      tables->blocks
+          ? cpu_blocks_place_entries(executor->context, matrix, tables)
+          : FOR_SCALAR(tables->scalar, cpu_place_entries)(executor->context, matrix, tables);
   return ILIUM_OK;
 }
 
@@ -135,8 +139,11 @@ static enum phase run_flushed(const struct factorization *run, struct worker *wo
   const unsigned mode = _MM_GET_FLUSH_ZERO_MODE();
   _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
 #endif
-  const enum phase phase = FOR_SCALAR(run->tables->scalar, cpu_run_unit)(
-      run->executor->instructions, run->tables, worker, unit.job, unit.number);
+  const enum phase phase =
+      run->tables->blocks
+          ? cpu_blocks_run_unit(run->tables, worker, unit.job, unit.number)
+          : FOR_SCALAR(run->tables->scalar, cpu_run_unit)(run->executor->instructions, run->tables,
+                                                          worker, unit.job, unit.number);
 #ifdef __x86_64__
   _MM_SET_FLUSH_ZERO_MODE(mode);
 #endif

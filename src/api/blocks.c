@@ -1,0 +1,140 @@
+/* Drives the `blocks` layout. It starts from the tree's sequence of pivots, so it shares the
+ * ordering and the stricter searches with `fronts`, and the tree tells what the rival would cost.
+ */
+#include "api/blocks.h"
+
+#include "backend/cpu/blocks/lean.h"
+#include "pivot/left_looking.h"
+#include "support/memory.h"
+
+#include <math.h>
+
+/* The components are ordered anew when they hold less than this part of the matrix's entries. */
+static const double WORTH_ORDERING_AGAIN = 0.98;
+
+/* Pivoting again keeps multipliers under 100. It leaves the matter to the multifrontal search when
+ * it would take more than these multiply-adds, or this many times the old sequence's. */
+static const double PIVOT_THRESHOLD = 0.01, MOST_SEARCH_WORK = 1e9, MOST_SEARCH_GROWTH = 20;
+
+struct reordering {
+  struct pattern inner, graph;
+  int32_t *rows, *columns;
+};
+
+static ilium_status order_components(ilium_solver *solver, struct reordering *work,
+                                     enum ordering *used) {
+  struct context *context = &solver->context;
+  struct analysis *analysis = &solver->analysis;
+  struct sequence *sequence = &analysis->sequence;
+  const struct pattern *rows = &analysis->matrix.rows;
+  const int32_t n = rows->n;
+  TRY(sequence_inner_entries(context, rows, sequence, &work->inner));
+  if ((double)work->inner.starts[n] >= WORTH_ORDERING_AGAIN * (double)rows->starts[n])
+    return ILIUM_OK;
+  work->rows = NEW(context, int32_t, n);
+  work->columns = NEW(context, int32_t, n);
+  if (!work->rows || !work->columns) return OUT_OF_MEMORY(context);
+  const int32_t *row_of_column = analysis->preparation.row_of_column;
+  TRY(graph_of_matrix(context, &work->inner, row_of_column, &work->graph));
+  TRY(order_graph(context, &work->graph, &analysis->request, work->columns, used));
+  for (int32_t k = 0; k < n; ++k)
+    work->rows[k] = row_of_column ? row_of_column[work->columns[k]] : work->columns[k];
+  sequence_free(sequence);
+  return sequence_build(context, rows, work->rows, work->columns, sequence);
+}
+
+static ilium_status find_sequence(ilium_solver *solver, enum ordering *used) {
+  struct analysis *analysis = &solver->analysis;
+  TRY(sequence_build(&solver->context, &analysis->matrix.rows, analysis->tree.rows,
+                     analysis->tree.columns, &analysis->sequence));
+  if (analysis->sequence.component_count <= 1 || analysis->amended || analysis->given_order)
+    return ILIUM_OK;
+  struct reordering work = {0};
+  analysis->request.partner = NULL;
+  const ilium_status status = order_components(solver, &work, used);
+  pattern_free(&work.inner);
+  pattern_free(&work.graph);
+  memory_free(work.rows);
+  memory_free(work.columns);
+  return status;
+}
+
+/* Leaves the sequence empty if fronts are better after all. */
+static ilium_status plan_if_better(ilium_solver *solver, struct fill *fill) {
+  struct context *context = &solver->context;
+  struct analysis *analysis = &solver->analysis;
+  const bool chosen = analysis->layout_choice == LAYOUT_BLOCKS;
+  const double rival = chosen ? INFINITY : fronts_seconds(solver);
+  enum ordering used = analysis->ordering;
+  if (!analysis->device->backend->on_host)
+    return FAIL(context, ILIUM_INVALID, "the layout blocks needs the device cpu");
+  if (!analysis->sequence.rows) TRY(find_sequence(solver, &used));
+  const struct fill_request request = {
+      true, rival / (lean_seconds(analysis, 0, 1) - lean_seconds(analysis, 0, 0))};
+  TRY(fill_find(context, &analysis->matrix.rows, &analysis->sequence, request, fill));
+  if (fill->entries > MOST_LEAN_ENTRIES ||
+      !(lean_seconds(analysis, (double)fill->entries, fill->multiply_adds) < rival)) {
+    sequence_free(&analysis->sequence);
+    return ILIUM_OK;
+  }
+  analysis->ordering = used;
+  analysis->blocks.definite = analysis->method == METHOD_CHOLESKY;
+  return blocks_plan_lean(context, &analysis->matrix, &analysis->sequence, fill, &analysis->blocks,
+                          &analysis->plan);
+}
+
+ilium_status plan_blocks(ilium_solver *solver) {
+  struct analysis *analysis = &solver->analysis;
+  if (analysis->batch && analysis->layout_choice == LAYOUT_BLOCKS)
+    return FAIL(&solver->context, ILIUM_INVALID, "a batch needs the layout fronts or auto");
+  if (!blocks_may_be_better(solver)) {
+    sequence_free(&analysis->sequence);
+    return ILIUM_OK;
+  }
+  struct fill fill = {0};
+  const ilium_status status = plan_if_better(solver, &fill);
+  fill_free(&fill);
+  if (status != ILIUM_OK) sequence_free(&analysis->sequence);
+  return status;
+}
+
+struct tree eliminated_pivots(const struct analysis *analysis) {
+  const struct sequence *sequence = &analysis->sequence;
+  if (!uses_blocks(analysis)) return analysis->tree;
+  return (struct tree){.n = sequence->n, .rows = sequence->rows, .columns = sequence->columns};
+}
+
+ilium_status pivot_blocks_again(ilium_solver *solver) {
+  struct analysis *analysis = &solver->analysis;
+  const ilium_scalar scalar = analysis->matrix.scalar;
+  const double known = analysis->blocks.multiply_adds + (double)analysis->blocks.entries;
+  if (known > MOST_SEARCH_WORK) return search_for_pivots(solver, SEARCH_PARTIAL);
+  struct row_search search = {.rows = &analysis->matrix.rows,
+                              .preparation = &analysis->preparation,
+                              .threshold = PIVOT_THRESHOLD,
+                              .negligible = pivot_rules_for(scalar).negligible,
+                              .most_multiply_adds = MOST_SEARCH_GROWTH * known};
+  void *owned = NULL;
+  int64_t exchanges = 0;
+  ++solver->factorization.delays;
+  drop_plan(solver);
+  ilium_status status = fetch_values(solver, &search.values, &owned);
+  if (status == ILIUM_OK)
+    status = FOR_SCALAR(scalar, pivot_rows_again)(&solver->context, &search, &analysis->sequence,
+                                                  &exchanges);
+  memory_free(owned);
+  TRY(status);
+  if (exchanges <= 0) return search_for_pivots(solver, SEARCH_PARTIAL);
+  analysis->delayed += exchanges;
+  analysis->amended = true;
+  return ILIUM_OK;
+}
+
+double least_rcond(const ilium_solver *solver) {
+  const struct analysis *analysis = &solver->analysis;
+  const struct plan_tables *tables = &analysis->resident_plan.tables;
+  const struct factor_report *report = &solver->factorization.report;
+  if (!analysis->blocks.lean.rows || report->perturbed > 0) return 0;
+  const double norm = report->largest_entry * analysis->blocks.lean.longest_row;
+  return 1 / (norm * FOR_SCALAR(tables->scalar, lean_bound_inverse)(tables));
+}

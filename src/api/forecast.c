@@ -1,0 +1,101 @@
+/* The cost model behind the layout `auto`. docs/blocks.md explains it. Times are in seconds for
+ * double, fitted to 44 matrices from applications on two cores of an AMD EPYC (Zen 4). */
+#include "api/blocks.h"
+
+#include <math.h>
+
+static const double FRONT_PIVOT = 130e-9, FRONT_ENTRY = 9e-9, FRONT_MULTIPLY_ADD = 0.06e-9;
+static const double LEAN_PIVOT = 4e-9, LEAN_ENTRY = 6e-9, LEAN_MULTIPLY_ADD = 0.4e-9;
+
+/* What each thread after the first adds, as a part of the first's speed. */
+static const double THREAD_GAIN = 0.6;
+
+/* A pattern is as good as symmetric if this many of these entries have their mirror images. Then
+ * the tree's counts are at most this many times too large for blocks. */
+enum { SAMPLED_ROWS = 256 };
+static const double NEARLY_SYMMETRIC = 0.95, TREE_EXCESS = 1.5;
+
+static double arithmetic_weight(const struct analysis *analysis) {
+  return scalar_is_complex(analysis->matrix.scalar) ? 4 : 1;
+}
+
+double fronts_seconds(const ilium_solver *solver) {
+  const struct analysis *analysis = &solver->analysis;
+  const struct tree *tree = &analysis->tree;
+  double entries = 0, multiply_adds = 0;
+  for (int32_t f = 0; f < tree->front_count; ++f) {
+    const double border = (double)(tree->border_starts[f + 1] - tree->border_starts[f]);
+    const double rows = border + tree->pivot_starts[f + 1] - tree->pivot_starts[f];
+    entries += (rows * rows - border * border) / 2;
+    multiply_adds += (rows * rows * rows - border * border * border) / 6;
+  }
+  const int sides = method_sides(analysis->method);
+  const double alone =
+      FRONT_PIVOT * tree->n + sides * (FRONT_ENTRY * entries + FRONT_MULTIPLY_ADD * multiply_adds *
+                                                                   arithmetic_weight(analysis));
+  const int threads = context_threads_for(&solver->context, (int64_t)(sides * entries));
+  return alone / (1 + THREAD_GAIN * (threads - 1));
+}
+
+double lean_seconds(const struct analysis *analysis, double entries, double multiply_adds) {
+  return LEAN_PIVOT * analysis->tree.n + LEAN_ENTRY * entries +
+         LEAN_MULTIPLY_ADD * multiply_adds * arithmetic_weight(analysis);
+}
+
+/* The tree is that of A + Aᵀ, so this errs on the high side. */
+static double lean_seconds_by_tree(const struct analysis *analysis) {
+  const struct tree *tree = &analysis->tree;
+  const double below = (double)(tree->column_count_sum - tree->n);
+  return lean_seconds(analysis, 2 * below + tree->n,
+                      tree->column_count_squares - 2 * below - tree->n);
+}
+
+/* Only fronts keep the 2x2 pivots that an indefinite matrix's inertia needs. */
+static bool admits_blocks(const struct analysis *analysis) {
+  return analysis->layout_choice != LAYOUT_FRONTS && !method_has_blocks(analysis->method) &&
+         !analysis->batch && analysis->tree.n > 0;
+}
+
+double cpu_seconds(const ilium_solver *solver) {
+  const struct analysis *analysis = &solver->analysis;
+  return fmin(fronts_seconds(solver),
+              admits_blocks(analysis) ? lean_seconds_by_tree(analysis) : INFINITY);
+}
+
+static bool has_entry(const struct pattern *rows, int32_t row, int32_t column) {
+  const int32_t *columns = rows->indices + rows->starts[row];
+  const int32_t count = (int32_t)(rows->starts[row + 1] - rows->starts[row]);
+  const int32_t place = count_below(columns, count, column);
+  return place < count && columns[place] == column;
+}
+
+/* With the matching's rows on the diagonal. It looks at a few entries of evenly spread rows. */
+static bool is_nearly_symmetric(const struct analysis *analysis) {
+  const struct pattern *rows = &analysis->matrix.rows;
+  const int32_t *matched = analysis->preparation.row_of_column;
+  int32_t seen = 0, mirrored = 0;
+  for (int64_t j = 0; j < rows->n; j += 1 + rows->n / SAMPLED_ROWS) {
+    const int32_t row = matched ? matched[j] : (int32_t)j;
+    const int64_t begin = rows->starts[row], end = rows->starts[row + 1];
+    for (int64_t e = begin; e < end; e += 1 + (end - begin) / 8) {
+      const int32_t other = rows->indices[e];
+      if (other == j) continue;
+      ++seen;
+      mirrored += has_entry(rows, matched ? matched[other] : other, (int32_t)j);
+    }
+  }
+  return mirrored >= NEARLY_SYMMETRIC * seen;
+}
+
+/* Whoever compares schedules wants a plan with tasks to schedule. */
+static bool names_a_schedule(const struct options *options) { return options->schedule != 0; }
+
+bool blocks_may_be_better(const ilium_solver *solver) {
+  const struct analysis *analysis = &solver->analysis;
+  if (analysis->layout_choice == LAYOUT_BLOCKS) return admits_blocks(analysis);
+  if (!admits_blocks(analysis) || !analysis->device->backend->on_host ||
+      names_a_schedule(&solver->options))
+    return false;
+  return lean_seconds_by_tree(analysis) < TREE_EXCESS * fronts_seconds(solver) ||
+         !is_nearly_symmetric(analysis);
+}

@@ -1,0 +1,16 @@
+/* The CPU's kernels for the lean form. All run on the calling thread. */
+#ifndef ILIUM_BACKEND_CPU_BLOCKS_LEAN_H
+#define ILIUM_BACKEND_CPU_BLOCKS_LEAN_H
+
+#include "backend/tables.h"
+
+/* Clears the factors and puts the scaled entries in their places. Gives the largest. */
+DECLARE_TYPED(double, lean_place_entries, const struct matrix_tables *matrix,
+              const struct plan_tables *tables);
+
+DECLARE_TYPED(void, lean_factor, const struct plan_tables *tables, struct factor_report *report);
+
+/* At least the infinity norm of the inverse of the factors' product. It uses the workspace. */
+DECLARE_TYPED(double, lean_bound_inverse, const struct plan_tables *tables);
+
+#endif

@@ -1,0 +1,78 @@
+/* Substitution for the `blocks` layout. Several vectors are interleaved, so that each entry of the
+ * factors is read once for all of them. Every function that takes `width` is inlined for each. */
+#include "backend/cpu/blocks/blocks.h"
+#include "backend/cpu/kernels.h"
+
+/* One end of a solve: by position, the matrix's own index, and what else to multiply by. */
+struct gate {
+  const int32_t *indices;
+  const double *scales;   /* by the matrix's own index */
+  const scalar *inverses; /* or NULL */
+  bool conjugated;
+};
+
+INLINE void enter(struct gate gate, int64_t n, int count, const int width, const scalar *b,
+                  scalar *work) {
+  for (int64_t k = 0; k < n; ++k)
+    for (int v = 0; v < width; ++v) {
+      const int32_t i = gate.indices[k];
+      const scalar value =
+          v < count ? scaled(conjugate_if(gate.conjugated, b[v * n + i]), gate.scales[i]) : 0;
+      work[k * width + v] = gate.inverses ? value * gate.inverses[k] : value;
+    }
+}
+
+INLINE void leave(struct gate gate, int64_t n, int count, const int width, const scalar *work,
+                  scalar *x) {
+  for (int64_t k = 0; k < n; ++k)
+    for (int v = 0; v < count; ++v) {
+      const int32_t i = gate.indices[k];
+      const scalar value = work[k * width + v];
+      x[v * n + i] =
+          scaled(conjugate_if(gate.conjugated, gate.inverses ? value * gate.inverses[k] : value),
+                 gate.scales[i]);
+    }
+}
+
+INLINE void subtract(const int width, scalar *restrict to, scalar entry,
+                     const scalar *restrict from) {
+  for (int v = 0; v < width; ++v) to[v] -= entry * from[v];
+}
+
+INLINE void sweep_lean(const struct lean *lean, const scalar *entry, bool transposed,
+                       const int width, scalar *work) {
+  const int32_t *rows = lean->rows, *columns = lean->columns;
+  if (transposed)
+    for (int64_t e = lean->entries - 1; e >= 0; --e)
+      subtract(width, work + (int64_t)columns[e] * width, entry[e],
+               work + (int64_t)rows[e] * width);
+  else
+#pragma GCC unroll 4
+    for (int64_t e = 0; e < lean->entries; ++e)
+      subtract(width, work + (int64_t)rows[e] * width, entry[e],
+               work + (int64_t)columns[e] * width);
+}
+
+INLINE void substitute(const struct plan_tables *tables, struct orientation orientation, int count,
+                       const int width, const scalar *b, scalar *x) {
+  const struct gate rows = {tables->rows, tables->row_scale, NULL, orientation.conjugated};
+  const struct gate columns = {tables->columns, tables->column_scale, tables->inverse_pivots,
+                               orientation.conjugated};
+  scalar *work = tables->workspace;
+  enter(orientation.transposed ? columns : rows, tables->n, count, width, b, work);
+  sweep_lean(&tables->blocks->lean, tables->factors, orientation.transposed, width, work);
+  leave(orientation.transposed ? rows : columns, tables->n, count, width, work, x);
+}
+
+void TYPED(blocks_substitute)(const struct plan_tables *tables, struct orientation orientation,
+                              int32_t count, const void *b, void *x) {
+  for (int32_t first = 0, taken; first < count; first += taken) {
+    const scalar *own_b = (const scalar *)b + (int64_t)first * tables->n;
+    scalar *own_x = (scalar *)x + (int64_t)first * tables->n;
+    taken = count - first > 2 ? MIN(count - first, BLOCKS_SOLVE_WIDTH) : 1;
+    if (taken == 1)
+      substitute(tables, orientation, 1, 1, own_b, own_x);
+    else
+      substitute(tables, orientation, taken, BLOCKS_SOLVE_WIDTH, own_b, own_x);
+  }
+}

@@ -1,0 +1,1 @@
+ilium_sources(blocks.c lean.c)

@@ -1,0 +1,28 @@
+/* A sequence of pivots, and its block triangular form. A "component" is one irreducible diagonal
+ * block of that form, and a "position" is a place in the sequence. */
+#ifndef ILIUM_PREPARE_SEQUENCE_H
+#define ILIUM_PREPARE_SEQUENCE_H
+
+#include "matrix/matrix.h"
+
+struct sequence {
+  int32_t n, component_count, largest_component;
+  int32_t *rows, *columns;                 /* the matrix's row and column at each position */
+  int32_t *row_position, *column_position; /* their inverses */
+  int32_t *component;                      /* by position; never decreasing */
+};
+
+/* Sorts the pivots (pivot_rows[k], pivot_columns[k]) by component, so that the permuted matrix is
+ * block upper triangular. Within a component they keep their order, and so their values. */
+ilium_status sequence_build(struct context *context, const struct pattern *rows,
+                            const int32_t *pivot_rows, const int32_t *pivot_columns,
+                            struct sequence *sequence);
+
+/* The entries that lie within a component, in the matrix's own numbering. The caller frees them,
+ * after a failure too. */
+ilium_status sequence_inner_entries(struct context *context, const struct pattern *rows,
+                                    const struct sequence *sequence, struct pattern *inner);
+
+void sequence_free(struct sequence *sequence);
+
+#endif

@@ -69,7 +69,10 @@ ilium_status resident_plan_load(const struct device *device, const struct machin
       TABLE(schedule->first_tickets, schedule->portion_count + 1, to->first_tickets),
   };
   TRY(share_tables(device, &resident->pattern_blocks, tables, COUNT_OF(tables)));
-  return device->backend->on_host ? ILIUM_OK : load_sweeps(device, machine, plan, resident);
+  if (device->backend->on_host) return ILIUM_OK;
+  const int64_t map_bytes = plan->fronts[plan->front_count].child_maps * (int64_t)sizeof(uint64_t);
+  TRY(holding_allocate(&resident->pattern_blocks, device, map_bytes, &to->child_maps));
+  return load_sweeps(device, machine, plan, resident);
 }
 
 ilium_status resident_plan_scale(const struct device *device, const struct preparation *preparation,

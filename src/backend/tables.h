@@ -83,6 +83,7 @@ struct plan_tables {
 
   int64_t *destinations; /* by matrix entry: what entry_destination gives */
   void *factors, *workspace;
+  uint64_t *child_maps; /* not for the CPU */
 
   /* By position, after the swaps. */
   void *inverse_pivots;    /* 1 / U(k, k), 1 / L(k, k) for Cholesky, or the diagonal of D⁻¹ */

@@ -44,6 +44,7 @@ struct front {
   int64_t panels[2];        /* by side: in the factors, or the workspace for LDLᵀ's upper side */
   int64_t contributions[2]; /* by side: in the workspace */
   int64_t border;           /* where its entries start in `borders` and `parent_rows` */
+  int64_t child_maps;       /* where its children's maps start, in words */
   int32_t first_pivot;      /* a position */
   int32_t pivots;
   int32_t border_row, rows;         /* the border is rows border_row .. rows */
@@ -91,6 +92,13 @@ EVERYWHERE bool method_conjugates(int method) {
 
 EVERYWHERE int32_t border_size(const struct front *front) {
   return front->rows - front->border_row;
+}
+
+/* A GPU keeps a map for each child, from the parent's rows to the child's: gpu/child_maps.cuh. */
+enum { MAP_HEADER_WORDS = 3, MAP_WORD_ROWS = 32 };
+
+EVERYWHERE int32_t child_map_words(const struct front *parent) {
+  return MAP_HEADER_WORDS + DIVIDE_UP(parent->rows, MAP_WORD_ROWS);
 }
 
 /* Panels and contributions are trapezoids: each tile of columns is column-major, and leaves out the

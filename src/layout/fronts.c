@@ -54,6 +54,8 @@ static void list_children(struct plan *plan) {
     plan->fronts[f].first_child = end += plan->fronts[f].child_count;
   for (int32_t f = plan->front_count - 1; f >= 0; --f)
     plan->children[--parent_or_top(plan, f)->first_child] = f;
+  for (struct front *front = plan->fronts; front < plan->fronts + plan->front_count; ++front)
+    front[1].child_maps = front->child_maps + (int64_t)front->child_count * child_map_words(front);
 }
 
 static void map_border(const struct tree *tree, const struct plan *plan,

@@ -105,6 +105,11 @@ inline void pause_briefly() { emulator::pause(); }
 uint64_t nanoseconds_now();
 inline void prefetch(const void *) {}
 
+template <class T>
+T *in_global_memory(T *address) {
+  return address;
+}
+
 static inline void copy_async(void *to, const void *from, bool wanted) {
   emulator::start_copy(to, from, wanted, MODERN_CARD);
 }

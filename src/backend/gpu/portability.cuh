@@ -73,6 +73,13 @@ __device__ __forceinline__ void prefetch(const void *address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+// A pointer read from memory has lost its address space, and would be followed by slower loads.
+template <class T>
+__device__ __forceinline__ T *in_global_memory(T *address) {
+  __builtin_assume(__isGlobal(address));
+  return address;
+}
+
 // Starts copying 16 aligned bytes from global to shared memory. If not `wanted`, it writes zeros
 // and reads nothing. The bytes arrive by the wait_for_copies that covers their commit_copies.
 __device__ __forceinline__ void copy_async(void *to, const void *from, bool wanted) {

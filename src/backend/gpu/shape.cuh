@@ -43,6 +43,7 @@ constexpr int SOLVE_WIDTH = 16;
 
 DEVICE int lane_index() { return thread_index() % WARP; }
 DEVICE int warp_index() { return thread_index() / WARP; }
+DEVICE int64_t grid_thread() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 
 // Spins until another block has raised a counter to `target`, and gives its value. Polls are
 // relaxed, because each acquiring load empties the multiprocessor's L1 cache.

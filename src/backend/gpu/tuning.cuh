@@ -14,8 +14,8 @@ machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
   // columns give 44.5 TFlop/s, 512 give 45 and 1024 give 46.
   tuned.tiling.tile = tuned.tiling.unit_columns = tuned.tiling.small_front = S::TILE;
   tuned.tiling.unit_rows = S::ROWS;
-  tuned.tiling.group = 4 * S::TILE;
-  tuned.tiling.strip = 16 * S::TILE;
+  tuned.tiling.group = 8 * S::TILE;
+  tuned.tiling.strip = 8 * S::TILE;
 
   // Depth 256 runs at 40 TFlop/s, 1024 at 46 and 4096 at 48.
   tuned.capacity.slots = gpu.multiprocessors * blocks_per_multiprocessor;
@@ -25,11 +25,11 @@ machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
   // set high: a task issued early holds slots idle, and one issued late only runs after more
   // filler.
   const double slowdown = std::is_same_v<Real<T>, double> ? gpu.double_penalty / 2.0 : 2;
-  tuned.costs.unit = 12;
+  tuned.costs.unit = 5;
   tuned.costs.multiply_add = 1.15e-5 * REAL_PRODUCTS * slowdown;
-  tuned.costs.entry = 1.5e-4 * sizeof(T);
-  tuned.costs.pivot = 0.7;
-  tuned.longest_subtree = 400;
+  tuned.costs.entry = 0.7e-4 * sizeof(T);
+  tuned.costs.pivot = 0.2;
+  tuned.longest_subtree = 600;
   tuned.amalgamation = {60000 / REAL_PRODUCTS, 40};
 
   tuned.workspace_share = 0.45;

@@ -161,6 +161,7 @@ template <class T>
 cudaError_t Launches<T>::load(executor &gpu, const matrix_tables &matrix, const plan_tables &plan) {
   CUDA_TRY(reserve(gpu, gpu.counters, (plan.job_count + 1) * int64_t{sizeof(int)}));
   gpu.factor_blocks = gpu.multiprocessors * resident_blocks<T>(gpu);
+  CUDA_TRY(launch_pass(gpu, map_children<T>, int64_t{plan.front_count} * MAPPING_LANES, plan));
   return launch_rows(gpu, locate_entries<T>, matrix, plan);
 }
 

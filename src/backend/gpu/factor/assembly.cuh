@@ -1,160 +1,211 @@
-// Adds what is stored of a region, and the children's contributions to it, into the tile. This is
+// Adds what is stored of a region, and the children's contributions to it, into registers. This is
 // the extend-add, fused into the first unit that needs the region: a contribution is written once
-// and read once. Each thread starts many loads before it uses any, since few threads are resident.
+// and read once. Each thread fetches its own entries, child after child, so sums have a fixed
+// order.
+//
+// Few warps are resident, so instructions count: indices are worked out once for the block, and an
+// entry then costs a comparison, an address, a load and an addition, without a branch.
 #ifndef ILIUM_BACKEND_GPU_FACTOR_ASSEMBLY_CUH
 #define ILIUM_BACKEND_GPU_FACTOR_ASSEMBLY_CUH
 
-#include "backend/gpu/factor/unit.cuh"
+#include "backend/gpu/child_maps.cuh"
+#include "backend/gpu/factor/product.cuh"
 
-// A rectangle is shared out so that a warp has every WARPS-th column and a lane every WARP-th row.
-// This is a lane's part of 2 * WARP rows.
+// A warp describes the region's own storage. Of a small front's, only the panel holds anything yet.
 template <class T>
-struct Patch {
-  static constexpr int ROWS = 2, COLUMNS = Shape<T>::TILE / Shape<T>::WARPS;
-  static constexpr int HEIGHT = ROWS * WARP;
-  T values[COLUMNS][ROWS] = {}; // left unset, they would hold registers through every phase
-
-  DEVICE static int row(int i) { return lane_index() + i * WARP; }
-  DEVICE static int column(int j) { return warp_index() + j * Shape<T>::WARPS; }
-
-  // Calls visit(i, j) for the lane's entries within `rows` and `columns` whose row exceeds their
-  // column by at least `offset`.
-  template <class Visit>
-  DEVICE static void for_each(int rows, int columns, int offset, Visit visit) {
+DEVICE void describe_own(const plan_tables &plan, Unit<T> &unit, const region &region) {
+  Source<T> &own = unit.own;
+  const int lane = lane_index(), column_end = min(region.column_end, unit.operation.column_end);
 #pragma unroll
-    for (int j = 0; j < COLUMNS; ++j) {
-      if (column(j) >= columns) break;
+  for (int i = 0; i < Shape<T>::ROWS; i += WARP) {
+    const int row = region.row_begin + i + lane;
+    own.rows[i + lane] = row < region.row_end ? row : own.NO_ROW;
+  }
+  const front &front = unit.front;
+  T *const workspace = static_cast<T *>(plan.workspace);
 #pragma unroll
-      for (int i = 0; i < ROWS; ++i)
-        if (row(i) < rows && row(i) - column(j) >= offset) visit(i, j);
-    }
-  }
-};
-
-// The least that an entry's row exceeds its column by, within a region, if it is on the side.
-DEVICE int side_offset(int side, int row_begin, int column_begin) {
-  return column_begin - row_begin + (side == UPPER ? 1 : 0);
-}
-
-// A small front's region spans panel and contribution, and only the panel holds anything yet.
-template <class T>
-DEVICE void add_stored(const plan_tables &plan, const Unit<T> &unit, const region &region,
-                       TileView<T> tile) {
-  const Stored<T> stored =
-      stored_at<T>(plan, unit.front, region.side, region.row_begin, region.column_begin);
-  const int rows = region.row_end - region.row_begin;
-  const int columns = min(region.column_end, unit.operation.column_end) - region.column_begin;
-  const int offset = side_offset(region.side, region.row_begin, region.column_begin);
-  for (int top = 0; top < rows; top += Patch<T>::HEIGHT) {
-    Patch<T> patch;
-    patch.for_each(rows - top, columns, offset - top, [&](int i, int j) {
-      patch.values[j][i] = stored.origin[top + patch.row(i) + patch.column(j) * stored.stride];
-    });
-    patch.for_each(rows - top, columns, offset - top, [&](int i, int j) {
-      tile(top + patch.row(i), patch.column(j)) += patch.values[j][i];
-    });
-  }
-}
-
-// Four threads for each child search its ascending rows for the region's four bounds.
-template <class T>
-DEVICE void find_child_parts(const plan_tables &plan, Unit<T> &unit, const region &region,
-                             int first, int count) {
-  const int slot = thread_index() / 4, which = thread_index() % 4;
-  if (slot >= count) return;
-  const front &child = plan.fronts[plan.children[unit.front.first_child + first + slot]];
-  const int size = border_size(&child);
-  const int bound = which < 2 ? (which == 0 ? region.row_begin : region.row_end)
-                              : (which == 2 ? region.column_begin : region.column_end);
-  ChildPart &part = unit.children[slot];
-  part.bounds[which] = bound == 0 ? 0
-                       : bound >= unit.front.rows
-                           ? size
-                           : count_below(plan.parent_rows + child.border, size, bound);
-  if (which != 0) return;
-  part.contributions[LOWER] = child.contributions[LOWER];
-  part.contributions[UPPER] = child.contributions[UPPER];
-  part.border = child.border;
-  part.size = size;
-}
-
-template <class T>
-DEVICE void add_child(const plan_tables &plan, const ChildPart &part, const region &region,
-                      int side, TileView<T> tile) {
-  constexpr int TILE = Shape<T>::TILE;
-  const int first_row = part.bounds[0], rows = part.bounds[1] - first_row;
-  const int first_column = part.bounds[2], columns = part.bounds[3] - first_column;
-  const int32_t *parent_rows = plan.parent_rows + part.border;
-  const T *origin = static_cast<const T *>(plan.workspace) + part.contributions[side] +
-                    trapezoid_column(part.size, TILE, first_column) + first_row;
-  // The columns may run on into the child's next tile, whose columns are shorter.
-  const int stride = trapezoid_stride(part.size, TILE, first_column);
-  const int last_long = TILE - 1 - first_column % TILE;
-  const int offset = side_offset(side, first_row, first_column);
-
-  for (int top = 0; top < rows; top += Patch<T>::HEIGHT) {
-    Patch<T> patch;
-    int to_row[patch.ROWS] = {}, to_column[patch.COLUMNS] = {};
+  for (int j = 0; j < Shape<T>::TILE; j += WARP) {
+    const int column = region.column_begin + j + lane;
+    const bool in_panel = column < front.pivots;
+    const int corner = in_panel ? 0 : front.border_row;
+    const int stride = in_panel ? front.stride : border_size(&front);
+    const int64_t offset = trapezoid_column(stride, Shape<T>::TILE, column - corner) - corner;
 #pragma unroll
-    for (int i = 0; i < patch.ROWS; ++i)
-      if (top + patch.row(i) < rows) to_row[i] = parent_rows[first_row + top + patch.row(i)];
-    patch.for_each(rows - top, columns, offset - top, [&](int i, int j) {
-      const int column = patch.column(j);
-      to_column[j] = parent_rows[first_column + column];
-      patch.values[j][i] =
-          origin[top + patch.row(i) + column * stride - max(column - last_long, 0) * TILE];
-    });
-    patch.for_each(rows - top, columns, offset - top, [&](int i, int j) {
-      tile(to_row[i] - region.row_begin, to_column[j] - region.column_begin) += patch.values[j][i];
-    });
+    for (int side = 0; side < 2; ++side)
+      own.columns[side][j + lane] = {
+          (in_panel ? panel_of<T>(plan, front, side) : workspace + front.contributions[side]) +
+              offset,
+          column < column_end ? column + side : own.NO_COLUMN};
   }
+  if (lane != 0) return;
+  const bool is_rubbish = unit.operation.depth_begin == 0 && region.column_begin >= front.pivots;
+  own.row_begin = region.row_begin;
+  own.row_end = is_rubbish ? region.row_begin : region.row_end;
 }
 
-// Adds the sides from region.side up to `side_end`, the second of them transposed. Children are
-// added one after another, so every sum has a fixed order. Ends with a barrier.
+// A warp describes a child's contribution.
 template <class T>
-DEVICE void assemble(const plan_tables &plan, Unit<T> &unit, const region &region, int side_end,
-                     TileView<T> tile) {
-  const bool first_touch = unit.operation.depth_begin == 0;
-  const int child_count = first_touch ? unit.front.child_count : 0;
-  const auto view_of = [&](int side) { return side == region.side ? tile : tile.transposed(); };
+DEVICE void describe_child(const plan_tables &plan, ChildMap map, const region &region,
+                           Source<T> &source) {
+  constexpr int DOWN = Shape<T>::ROWS / WARP, ACROSS = Shape<T>::TILE / WARP;
+  const int lane = lane_index(), size = map.size();
+  const int64_t sides[2] = {map.contribution(LOWER), map.contribution(UPPER)};
+  MappedRow rows[DOWN], columns[ACROSS];
+#pragma unroll
+  for (int i = 0; i < DOWN; ++i)
+    rows[i] = map.find(min(region.row_begin + i * WARP + lane, region.row_end - 1));
+#pragma unroll
+  for (int j = 0; j < ACROSS; ++j)
+    columns[j] = map.find(min(region.column_begin + j * WARP + lane, region.column_end - 1));
 
-  find_child_parts(plan, unit, region, 0, min(child_count, int{unit.CHILDREN_AT_ONCE}));
-  if (!first_touch || region.column_begin < unit.front.pivots)
-    for (struct region part = region; part.side < side_end; ++part.side)
-      add_stored(plan, unit, part, view_of(part.side));
-  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < DOWN; ++i) {
+    const bool exists = rows[i].exists && region.row_begin + i * WARP + lane < region.row_end;
+    source.rows[i * WARP + lane] = exists ? rows[i].row : source.NO_ROW;
+  }
+  bool has_columns = false;
+#pragma unroll
+  for (int j = 0; j < ACROSS; ++j) {
+    const bool exists =
+        columns[j].exists && region.column_begin + j * WARP + lane < region.column_end;
+    const int column = exists ? columns[j].row : 0;
+    T *origin = static_cast<T *>(plan.workspace) + trapezoid_column(size, Shape<T>::TILE, column);
+#pragma unroll
+    for (int side = 0; side < 2; ++side)
+      source.columns[side][j * WARP + lane] = {origin + sides[side],
+                                               exists ? column + side : source.NO_COLUMN};
+    has_columns |= exists;
+  }
+  has_columns = __any_sync(ALL_LANES, has_columns);
+  if (lane == 0) source.row_begin = rows[0].row;
+  if (lane == WARP - 1)
+    source.row_end = has_columns ? rows[DOWN - 1].row + rows[DOWN - 1].exists : 0;
+}
 
-  for (int child = 0; child < child_count; ++child) {
-    const int slot = child % unit.CHILDREN_AT_ONCE;
-    if (slot == 0 && child > 0) {
+DEVICE int children_to_add(const Assignment &unit) {
+  return unit.operation.depth_begin == 0 ? unit.front.child_count : 0;
+}
+
+// Describes the children from `first_child` on, as many as there is room for, and with the first of
+// them the region's own storage. A barrier must follow.
+template <class T>
+DEVICE void find_sources(const plan_tables &plan, Unit<T> &unit, const region &region,
+                         int first_child) {
+  const int count = min(children_to_add(unit) - first_child, int{unit.CHILDREN_AT_ONCE});
+  const int warp = warp_index();
+  if (first_child == 0 && warp == Shape<T>::WARPS - 1) describe_own(plan, unit, region);
+  for (int slot = warp; slot < count; slot += Shape<T>::WARPS)
+    describe_child(plan, child_map(plan, unit.front, first_child + slot), region,
+                   unit.building.children[slot]);
+}
+
+// Calls visit(source) for each that holds a part of the region, after find_sources and a barrier.
+template <class T, class Visit>
+DEVICE void for_sources(const plan_tables &plan, Unit<T> &unit, const region &region, Visit visit) {
+  const int count = children_to_add(unit);
+#pragma unroll 1
+  for (int child = -1, slot = -1; child < count; ++child, ++slot) {
+    if (slot == unit.CHILDREN_AT_ONCE) {
       __syncthreads();
-      find_child_parts(plan, unit, region, child,
-                       min(child_count - child, int{unit.CHILDREN_AT_ONCE}));
+      find_sources(plan, unit, region, child);
       __syncthreads();
+      slot = 0;
     }
-    const ChildPart &part = unit.children[slot];
-    if (part.bounds[0] == part.bounds[1] || part.bounds[2] == part.bounds[3]) continue;
-    for (int side = region.side; side < side_end; ++side)
-      add_child(plan, part, region, side, view_of(side));
-    __syncthreads();
+    const Source<T> &source = slot < 0 ? unit.own : unit.building.children[slot];
+    if (source.row_begin < source.row_end) visit(source);
   }
 }
 
-// Writes the region's entries of its side back, from the tile.
+// Brings the first sources to the L2 cache.
 template <class T>
-DEVICE void store_region(const plan_tables &plan, const front &front, const region &region,
-                         TileView<T> tile) {
-  const Stored<T> stored =
-      stored_at<T>(plan, front, region.side, region.row_begin, region.column_begin);
-  const int rows = region.row_end - region.row_begin;
-  const int offset = side_offset(region.side, region.row_begin, region.column_begin);
-  for (int top = 0; top < rows; top += Patch<T>::HEIGHT)
-    Patch<T>::for_each(rows - top, region.column_end - region.column_begin, offset - top,
-                       [&](int i, int j) {
-                         const int row = top + Patch<T>::row(i), column = Patch<T>::column(j);
-                         stored.origin[row + column * stored.stride] = tile(row, column);
-                       });
+DEVICE void prefetch_sources(const Unit<T> &unit, const region &region) {
+  constexpr int SHARE = Shape<T>::ROWS / Shape<T>::TILE, STEP = 128 / sizeof(T);
+  const int count = min(children_to_add(unit), int{unit.CHILDREN_AT_ONCE}), thread = thread_index();
+#pragma unroll 1
+  for (int slot = -1; slot < count; ++slot) {
+    const Source<T> &source = slot < 0 ? unit.own : unit.building.children[slot];
+    const auto column = source.columns[region.side][thread / SHARE];
+    const int end = source.row_end;
+#pragma unroll 1
+    for (int row = max(source.row_begin, column.first_row) + thread % SHARE * STEP; row < end;
+         row += SHARE * STEP)
+      prefetch(column.origin + row);
+  }
+}
+
+// Calls visit(i, j, address, whether the source has it) for entry (row(i), column(j)) of a side.
+template <int Rows, int Columns, class T, class Row, class Column, class Visit>
+DEVICE void for_entries(const Source<T> &source, int side, Row row, Column column, Visit visit) {
+  int rows[Rows];
+#pragma unroll
+  for (int i = 0; i < Rows; ++i) rows[i] = source.rows[row(i)];
+#pragma unroll
+  for (int j = 0; j < Columns; ++j) {
+    const auto own = source.columns[side][column(j)];
+    T *origin = in_global_memory(own.origin);
+#pragma unroll
+    for (int i = 0; i < Rows; ++i) visit(i, j, origin + rows[i], rows[i] >= own.first_row);
+  }
+}
+
+// To a warp's rows of a rectangle. The registers hold the loads of half the columns at a time.
+template <class T, int Columns>
+DEVICE void add_source(const Source<T> &source, const region &region, int first_row,
+                       WarpProduct<T, Columns> &product) {
+  constexpr int ROWS = WarpProduct<T, Columns>::ROWS, HALF = WarpProduct<T, Columns>::COLUMNS / 2;
+  if (!__any_sync(ALL_LANES, source.rows[first_row + product.lane] != source.NO_ROW)) return;
+#pragma unroll
+  for (int first = 0; first < 2 * HALF; first += HALF) {
+    if (first > 0 && region.column_end - region.column_begin <= Columns / 2) return;
+    T loaded[ROWS][HALF];
+    for_entries<ROWS, HALF>(
+        source, region.side, [&](int i) { return first_row + product.row(i); },
+        [&](int j) { return product.column(first + j); },
+        [&](int i, int j, const T *entry, bool exists) { loaded[i][j] = exists ? *entry : T{}; });
+#pragma unroll
+    for (int k = 0; k < ROWS * HALF; ++k)
+      product.at(k % ROWS, first + k / ROWS) += loaded[k % ROWS][k / ROWS];
+  }
+}
+
+// To a diagonal tile, whose upper side is stored transposed.
+template <class T, int Size>
+DEVICE void add_source(const Source<T> &source, bool both_sides, Square<T, Size> &square) {
+  using Own = Square<T, Size>;
+  const auto row = [&](int i) { return square.row(i); };
+  const auto column = [&](int j) { return square.column(j); };
+  T loaded[2][Own::ROWS][Own::COLUMNS];
+  const auto load = [&](int side, int i, int j, const T *entry, bool exists) {
+    if (Own::reaches(side, i, j)) loaded[side][i][j] = exists ? *entry : T{};
+  };
+  const auto add = [&](int side) {
+    Own::for_each([&](int i, int j) {
+      if (Own::reaches(side, i, j)) square.values[i][j] += loaded[side][i][j];
+    });
+  };
+  for_entries<Own::ROWS, Own::COLUMNS>(
+      source, LOWER, row, column,
+      [&](int i, int j, const T *entry, bool exists) { load(LOWER, i, j, entry, exists); });
+  if (both_sides) {
+    for_entries<Own::COLUMNS, Own::ROWS>(
+        source, UPPER, column, row,
+        [&](int j, int i, const T *entry, bool exists) { load(UPPER, i, j, entry, exists); });
+    add(UPPER);
+  }
+  add(LOWER);
+}
+
+template <class T, int Columns>
+DEVICE void store_region(const Source<T> &own, const region &region, int first_row,
+                         WarpProduct<T, Columns> &product) {
+  using Product = WarpProduct<T, Columns>;
+  if (first_row >= region.row_end - region.row_begin) return;
+  for_entries<Product::ROWS, Product::COLUMNS>(
+      own, region.side, [&](int i) { return first_row + product.row(i); },
+      [&](int j) { return product.column(j); },
+      [&](int i, int j, T *entry, bool exists) {
+        if (exists) *entry = product.at(i, j);
+      });
 }
 
 #endif

@@ -1,13 +1,16 @@
-// GETRF: eliminates the pivots of a diagonal tile in shared memory. A small front is the same with
-// fewer pivots than rows, and what is left of it is its contribution.
+// GETRF: eliminates the pivots of a diagonal tile. A small front is the same with fewer pivots
+// than rows, and what is left of it is its contribution.
 //
 // Columns stay undivided until they are stored, so a step only reads its pivot's row and column,
-// and needs one barrier.
+// and needs one barrier. Runs of pivots that serve as they stand are eliminated in registers. A
+// swap, a pair or a negligible pivot is dealt with in shared memory.
 #ifndef ILIUM_BACKEND_GPU_FACTOR_DIAGONAL_CUH
 #define ILIUM_BACKEND_GPU_FACTOR_DIAGONAL_CUH
 
 #include "backend/gpu/factor/assembly.cuh"
 #include "backend/gpu/factor/pivoting.cuh"
+#include "backend/gpu/factor/product.cuh"
+#include "backend/gpu/factor/straight.cuh"
 
 // Subtracts the `Size` pivots at k from the rest of the tile. multipliers(row, out) gives a row of
 // L.
@@ -104,81 +107,71 @@ DEVICE T divided(const TilePivots<T> &pivots, TileView<T> tile, int row, int col
                       tile(row, column) * pivots.inverse[column]);
 }
 
-// Keeps the largest sizes that a thread has stored, and marks the pivots that fail.
-struct SizeWatch {
-  unsigned multiplier = 0, upper = 0;
-
-  template <class T>
-  DEVICE void see_multiplier(const plan_tables &plan, T value, int position) {
-    const double size = magnitude(value);
-    if (!(size < plan.rules.multiplier_limit)) plan.failed[position] = 1;
-    multiplier = max(multiplier, rough_size(size));
-  }
-
-  template <class T>
-  DEVICE void see_upper(T value) {
-    upper = max(upper, rough_size(magnitude(value)));
-  }
-
-  DEVICE void report(RoughReport &report) const {
-    note_size(report.multiplier, multiplier);
-    note_size(report.upper, upper);
-  }
-};
-
-template <class T>
-DEVICE void store_panels(const plan_tables &plan, Unit<T> &unit, const DiagonalTile<T> &tile,
-                         int first_position) {
+// Writes the panels and, of a small front, the contribution.
+template <class T, int Size>
+DEVICE void store_diagonal(const plan_tables &plan, Unit<T> &unit, const DiagonalTile<T> &tile,
+                           const Square<T, Size> &square, int first_position) {
   const int corner = unit.operation.column_begin;
-  const Stored<T> lower = stored_at<T>(plan, unit.front, LOWER, corner, corner);
-  T *upper = stored_at<T>(plan, unit.front, UPPER, corner, corner).origin;
-  SizeWatch watch;
-#pragma unroll 2
-  for (int column = warp_index(); column < tile.candidates; column += Shape<T>::WARPS)
-    for (int row = column + lane_index(); row < tile.rows; row += WARP) {
-      const int place = row + column * lower.stride;
-      const T undivided = tile.symmetric ? tile.at(row, column) : tile.at(column, row);
-      const bool in_pivot = row <= max(column, int{unit.pivots.mate[column]});
-      const T multiplier = in_pivot ? T{} : divided(unit.pivots, tile.at, row, column);
-      lower.origin[place] = multiplier;
-      if (!tile.symmetric) upper[place] = undivided;
-      if (plan.method == METHOD_CHOLESKY) continue;
-      watch.see_multiplier(plan, multiplier, first_position + column);
-      watch.see_upper(undivided);
+  SizeWatch watch(plan);
+  for (int column = square.first_column; column < tile.rows; column += square.ACROSS) {
+    T *lower = in_global_memory(unit.own.columns[LOWER][column].origin) + corner;
+    T *upper = in_global_memory(unit.own.columns[UPPER][column].origin) + corner;
+    const bool is_pivot = column < tile.candidates;
+    const int last_zero = is_pivot ? max(column, int{unit.pivots.mate[column]}) : -1;
+    unsigned largest_lower = 0, largest_upper = 0;
+#pragma unroll
+    for (int i = 0; i < square.ROWS; ++i) {
+      const int row = square.row(i);
+      const bool exists = row >= column && row < tile.rows;
+      const T above = tile.at(tile.symmetric ? row : column, tile.symmetric ? column : row);
+      const T quotient = divided(unit.pivots, tile.at, row, column);
+      const T below = row <= last_zero ? T{} : quotient;
+      if (exists) lower[row] = below;
+      if (exists && !tile.symmetric) upper[row] = above;
+      largest_lower = max(largest_lower, exists ? rough_size(magnitude(below)) : 0);
+      largest_upper = max(largest_upper, exists ? rough_size(magnitude(above)) : 0);
     }
+    if (!is_pivot) continue;
+    watch.see_multiplier(largest_lower, first_position + column);
+    watch.see_upper(largest_upper);
+  }
   watch.report(unit.report);
 }
 
-template <class T>
-DEVICE void store_contribution(const plan_tables &plan, const front &front, TileView<T> tile) {
-  tile.origin = front.pivots * (tile.row_step + tile.column_step);
-  for (int side = 0; side < method_sides(plan.method); ++side, tile = tile.transposed())
-    store_region(plan, front, {side, front.pivots, front.rows, front.pivots, front.rows}, tile);
-}
-
-// Must precede a barrier that precedes factor_diagonal.
+// The columns of a contribution are divided by one.
 template <class T>
 DEVICE void reset_pivots(const plan_tables &plan, Unit<T> &unit) {
   const int k = thread_index(), column = unit.operation.column_begin + k;
-  if (column >= unit.operation.column_end) return;
+  if (k >= Shape<T>::TILE) return;
   unit.pivots.mate[k] = unit.pivots.source[k] = static_cast<uint8_t>(k);
+  unit.pivots.inverse[k] = make_scalar<T>(1);
   unit.pivots.cross[k] = T{};
-  if (method_has_blocks(plan.method))
-    unit.pivots.likely_pair[k] = plan.likely_pairs[unit.front.first_pivot + column];
+  unit.pivots.likely_pair[k] = method_has_blocks(plan.method) &&
+                               column < unit.operation.column_end &&
+                               plan.likely_pairs[unit.front.first_pivot + column];
 }
 
+// Puts minus the operation's products in the tile, and ends with a barrier. All warps share the
+// work, since the next tile of the front waits for this one.
 template <class T>
-DEVICE void factor_diagonal(const plan_tables &plan, Unit<T> &unit, int rows) {
-  const int first_position = unit.front.first_pivot + unit.operation.column_begin;
-  const DiagonalTile<T> tile = {diagonal_view<T>(),
-                                unit.pivots,
-                                rows,
-                                unit.operation.column_end - unit.operation.column_begin,
-                                plan.method != METHOD_LU,
-                                method_conjugates(plan.method),
-                                static_cast<Real<T>>(plan.rules.threshold),
-                                static_cast<Real<T>>(plan.rules.negligible)};
-  for (int k = 0; k < tile.candidates;) {
+DEVICE void multiply_diagonal(const plan_tables &plan, Unit<T> &unit, const region &region) {
+  constexpr int WARPS_DOWN = Shape<T>::TILE / WARP;
+  constexpr int COLUMNS = Shape<T>::TILE * WARPS_DOWN / Shape<T>::WARPS;
+  const int first_row = warp_index() % WARPS_DOWN * WARP;
+  const int first_column = warp_index() / WARPS_DOWN * COLUMNS;
+  WarpProduct<T, COLUMNS> product;
+  multiply(plan, unit, region, first_row, first_column, product, [] {});
+  product.for_each([&](int row, int column, T sum) {
+    diagonal_view<T>()(first_row + row, first_column + column) = -sum;
+  });
+  __syncthreads();
+}
+
+// Eliminates from k up to the next pivot that may serve as it stands, and gives its place.
+template <class T>
+DEVICE int eliminate_with_care(const plan_tables &plan, const DiagonalTile<T> &tile, int k,
+                               int first_position) {
+  do {
     const int size = tile.choose(k, plan.method);
     if (size == 1)
       eliminate_single(plan, tile, k, first_position + k);
@@ -186,11 +179,56 @@ DEVICE void factor_diagonal(const plan_tables &plan, Unit<T> &unit, int rows) {
       eliminate_pair(tile, k);
     k += size;
     __syncthreads();
+  } while (k < tile.candidates && tile.is_marked(k));
+  return k;
+}
+
+template <class T, int Size>
+DEVICE void factor_square(const plan_tables &plan, Unit<T> &unit, const region &region) {
+  const int first_position = unit.front.first_pivot + unit.operation.column_begin;
+  const bool is_small = unit.operation.kind == SMALL_FRONT;
+  const DiagonalTile<T> tile = {diagonal_view<T>(),
+                                unit.pivots,
+                                region.row_end - region.row_begin,
+                                unit.operation.column_end - unit.operation.column_begin,
+                                plan.method != METHOD_LU,
+                                method_conjugates(plan.method),
+                                static_cast<Real<T>>(plan.rules.threshold),
+                                static_cast<Real<T>>(plan.rules.negligible)};
+  Square<T, Size> square;
+  if (Size == Shape<T>::TILE && has_products(unit.operation)) {
+    multiply_diagonal(plan, unit, region);
+    square.load();
+    end_phase(unit, PHASE_UPDATE);
+  }
+  __syncthreads();
+  for_sources(plan, unit, region,
+              [&](const Source<T> &source) { add_source(source, !tile.symmetric, square); });
+  end_phase(unit, is_small ? PHASE_SMALL_FRONT : PHASE_ASSEMBLY);
+
+  for (int k = 0;;) {
+    k = eliminate_straight(tile, plan.method, square, k);
+    if (k < tile.candidates) k = eliminate_with_care(plan, tile, k, first_position);
+    if (k == tile.candidates) break;
+    square.load();
+    __syncthreads();
   }
   store_pivots(plan, unit, tile.candidates, first_position);
+  if (plan.method == METHOD_CHOLESKY) __syncthreads();
+  store_diagonal(plan, unit, tile, square, first_position);
   __syncthreads();
-  store_panels(plan, unit, tile, first_position);
-  if (rows > tile.candidates) store_contribution(plan, unit.front, tile.at);
+  end_phase(unit, is_small ? PHASE_SMALL_FRONT : PHASE_PANEL);
+}
+
+// Most fronts of a 2D problem fit in a quarter of the tile.
+template <class T>
+DEVICE void factor_diagonal(const plan_tables &plan, Unit<T> &unit, const region &region) {
+  constexpr int TILE = Shape<T>::TILE;
+  reset_pivots(plan, unit);
+  if (region.row_end - region.row_begin <= TILE / 2 && !has_products(unit.operation))
+    factor_square<T, TILE / 2>(plan, unit, region);
+  else
+    factor_square<T, TILE>(plan, unit, region);
 }
 
 #endif

@@ -25,47 +25,69 @@ DEVICE region region_of(const plan_tables &plan, const Unit<T> &unit, int index)
   return unit_region(&plan.tiling, &unit.front, &operation, index);
 }
 
+// An update, or a panel. Columns of a panel past its width come out as zeros.
+template <class T>
+DEVICE void run_rectangle(const plan_tables &plan, Unit<T> &unit, const region &region) {
+  const int first_row = warp_index() * WARP;
+  WarpProduct<T, Shape<T>::TILE> product;
+  if (has_products(unit.operation)) {
+    multiply(plan, unit, region, first_row, 0, product, [&] { prefetch_sources(unit, region); });
+    product.for_each([](int, int, T &sum) { sum = -sum; });
+    end_phase(unit, PHASE_UPDATE);
+  } else {
+    __syncthreads();
+  }
+  for_sources(plan, unit, region,
+              [&](const Source<T> &source) { add_source(source, region, first_row, product); });
+  if (unit.operation.kind == SSSSM) {
+    store_region(unit.own, region, first_row, product);
+    __syncthreads();
+    return end_phase(unit, PHASE_ASSEMBLY);
+  }
+  product.for_each(
+      [&](int row, int column, T sum) { wide_view<T>()(first_row + row, column) = sum; });
+  end_phase(unit, PHASE_ASSEMBLY);
+  if (threadIdx.x == 0 && unit.awaited) wait_for_count(unit.awaited, 1);
+  __syncthreads();
+  end_phase(unit, PHASE_WAIT);
+  solve_panel(plan, unit, region);
+  __syncthreads();
+  end_phase(unit, PHASE_PANEL);
+}
+
 template <class T>
 DEVICE void run_unit(const plan_tables &plan, Unit<T> &unit, int index) {
   const region region = region_of(plan, unit, index);
   if (region.row_begin >= region.row_end) return;
-  const int kind = unit.operation.kind;
-  const bool on_diagonal = kind == SMALL_FRONT || kind == GETRF;
-  const TileView<T> tile = on_diagonal ? diagonal_view<T>() : wide_view<T>();
-
-  if (on_diagonal) reset_pivots(plan, unit);
-  if (unit.operation.depth_begin < unit.operation.depth_end) {
-    start_with_products(plan, unit, region, tile);
-    end_phase(unit, PHASE_UPDATE);
-  } else {
-    start_with_zeros(region, tile);
-  }
-  assemble(plan, unit, region, on_diagonal ? method_sides(plan.method) : region.side + 1, tile);
-  if (kind == SSSSM) store_region(plan, unit.front, region, wide_view<T>());
-  end_phase(unit, kind == SMALL_FRONT ? PHASE_SMALL_FRONT : PHASE_ASSEMBLY);
-
-  if (on_diagonal)
-    factor_diagonal(plan, unit, region.row_end - region.row_begin);
-  else if (kind != SSSSM)
-    solve_panel(plan, unit, region);
-  __syncthreads();
-  end_phase(unit, kind == SMALL_FRONT ? PHASE_SMALL_FRONT
-                  : kind == SSSSM     ? PHASE_ASSEMBLY
-                                      : PHASE_PANEL);
+  find_sources(plan, unit, region, 0);
+  if (unit.operation.kind == SMALL_FRONT || unit.operation.kind == GETRF)
+    factor_diagonal(plan, unit, region);
+  else
+    run_rectangle(plan, unit, region);
 }
 
-// Copies a struct to shared memory, a word a thread.
+// Copies a struct to shared memory, a word at a time, by every `step`-th of some threads.
 template <class Record>
-DEVICE void copy_record(Record &to, const Record &from) {
-  if (threadIdx.x < sizeof(Record) / sizeof(int32_t))
-    reinterpret_cast<int32_t *>(&to)[threadIdx.x] =
-        reinterpret_cast<const int32_t *>(&from)[threadIdx.x];
+DEVICE void copy_record(Record &to, const Record &from, int thread, int step) {
+  for (int k = thread; k < static_cast<int>(sizeof(Record) / sizeof(int32_t)); k += step)
+    reinterpret_cast<int32_t *>(&to)[k] = reinterpret_cast<const int32_t *>(&from)[k];
 }
 
+// Reads the next operations of a subtree together, and asks for the start of their numbers.
 template <class T>
-DEVICE void load_operation(const plan_tables &plan, Unit<T> &unit, int index) {
-  copy_record(unit.operation, plan.operations[index]);
-  copy_record(unit.front, plan.fronts[plan.operations[index].front]);
+DEVICE void read_ahead(const plan_tables &plan, Unit<T> &unit, int first, int count) {
+  constexpr int SHARE = Shape<T>::ROWS / Unit<T>::READ_AHEAD, LINE = 128 / sizeof(T);
+  const int slot = thread_index() / SHARE, thread = thread_index() % SHARE;
+  if (slot >= count) return;
+  const operation &operation = plan.operations[first + slot];
+  const front &front = plan.fronts[operation.front];
+  copy_record(unit.coming[slot].operation, operation, thread, SHARE);
+  copy_record(unit.coming[slot].front, front, thread, SHARE);
+  if (count == 1) return;
+  if (thread < front.child_count) prefetch(child_map(plan, front, thread).words);
+  for (int side = 0; side < method_sides(plan.method); ++side)
+    if (thread * LINE < front.rows * min(front.pivots, int{Shape<T>::TILE}))
+      prefetch(panel_of<T>(plan, front, side) + thread * LINE);
 }
 
 // Tickets only grow, so the search goes on from the block's previous portion.
@@ -79,7 +101,28 @@ DEVICE int portion_of(const plan_tables &plan, int64_t ticket, int portion, int 
   }
 }
 
-DEVICE void wait_for_dependencies(const plan_tables &plan, const job &job, const int *finished) {
+// A panel needs its GETRF only for the last step. If that is still running, the panel waits for
+// what the GETRF waited for, and starts. Gives the job that is then left to wait for, or -1.
+DEVICE int unfinished_diagonal(const plan_tables &plan, const job &job, const routine &routine,
+                               const int *finished) {
+  if (job.dependency_count != 1 || routine.operation_count != 1) return -1;
+  const int earlier = plan.dependencies[job.first_dependency];
+  const operation &own = plan.operations[routine.first_operation];
+  if ((own.kind != TSTRF && own.kind != GESSM) ||
+      !__syncthreads_or(load_relaxed(&finished[earlier]) == 0))
+    return -1;
+  const struct routine other = plan.routines[earlier];
+  return other.operation_count == 1 && plan.operations[other.first_operation].kind == GETRF
+             ? earlier
+             : -1;
+}
+
+template <class T>
+DEVICE void wait_for_dependencies(const plan_tables &plan, Unit<T> &unit, job job,
+                                  const routine &routine, const int *finished) {
+  const int diagonal = unfinished_diagonal(plan, job, routine, finished);
+  if (threadIdx.x == 0) unit.awaited = diagonal < 0 ? nullptr : &finished[diagonal];
+  if (diagonal >= 0) job = plan.jobs[diagonal];
   for (int k = thread_index(); k < job.dependency_count; k += static_cast<int>(blockDim.x)) {
     const int earlier = plan.dependencies[job.first_dependency + k];
     wait_for_count(&finished[earlier], plan.jobs[earlier].units);
@@ -94,8 +137,8 @@ DEVICE void run_ticket(const plan_tables &plan, Unit<T> &unit, int portion, int6
       plan.portions[portion].first_unit + static_cast<int>(ticket - plan.first_tickets[portion]);
   const job job = plan.jobs[job_index];
   const routine routine = plan.routines[job_index];
-  if (routine.operation_count > 0) load_operation(plan, unit, routine.first_operation);
-  wait_for_dependencies(plan, job, finished);
+  read_ahead(plan, unit, routine.first_operation, routine.operation_count);
+  wait_for_dependencies(plan, unit, job, routine, finished);
   __syncthreads();
   if (threadIdx.x == 0 && plan.times) {
     unit.time = &plan.times[portion];
@@ -104,11 +147,13 @@ DEVICE void run_ticket(const plan_tables &plan, Unit<T> &unit, int portion, int6
   }
 
   for (int k = 0; k < routine.operation_count; ++k) {
-    if (k > 0) {
-      __syncthreads();
-      load_operation(plan, unit, routine.first_operation + k);
+    if (k > 0) __syncthreads();
+    if (k > 0 && k % unit.READ_AHEAD == 0) {
+      read_ahead(plan, unit, routine.first_operation + k, routine.operation_count - k);
       __syncthreads();
     }
+    copy_record<Assignment>(unit, unit.coming[k % unit.READ_AHEAD], thread_index(), Shape<T>::ROWS);
+    __syncthreads();
     const int end = job.units == 1 ? unit.operation.units : own + 1;
     for (int index = own; index < end; ++index) run_unit(plan, unit, index);
   }

@@ -7,33 +7,12 @@
 #define ILIUM_BACKEND_GPU_FACTOR_PANEL_CUH
 
 #include "backend/gpu/factor/diagonal.cuh"
-#include "backend/gpu/factor/product.cuh"
 
 // The rows of T in one band, column-major, as far as their diagonal.
 template <class T>
 DEVICE T *band_rows(Unit<T> &unit, int band) {
   using S = Shape<T>;
   return unit.built.triangle + band * (band + 1) / 2 * S::BAND * S::BAND_PITCH;
-}
-
-// LU solves each side with the other's triangle. Past `width`, T is zero.
-template <class T>
-DEVICE void load_triangle(const plan_tables &plan, Unit<T> &unit, int side, int width) {
-  using S = Shape<T>;
-  const int corner = unit.operation.column_begin;
-  const int triangle_side = plan.method == METHOD_LU ? 1 - side : LOWER;
-  const Stored<T> stored = stored_at<T>(plan, unit.front, triangle_side, corner, corner);
-  const int padded = ROUND_UP(width, S::BAND);
-  Patch<T> patch;
-  patch.for_each(padded, padded, 1, [&](int i, int j) {
-    const int row = patch.row(i);
-    patch.values[j][i] = row < width ? stored.origin[row + patch.column(j) * stored.stride] : T{};
-  });
-  patch.for_each(padded, padded, 1, [&](int i, int j) {
-    const int row = patch.row(i);
-    band_rows(unit, row / S::BAND)[row % S::BAND + patch.column(j) * S::BAND_PITCH] =
-        conjugate_if(method_conjugates(plan.method), patch.values[j][i]);
-  });
 }
 
 // Whether this thread's pivot was swapped.
@@ -56,13 +35,38 @@ DEVICE bool load_pivots(const plan_tables &plan, Unit<T> &unit, int width) {
   return source != k;
 }
 
+// LU solves each side with the other's triangle. Past `width`, T is zero. Ends with a barrier, and
+// says whether any pivot was swapped.
+template <class T>
+DEVICE bool load_triangle(const plan_tables &plan, Unit<T> &unit, int side, int width) {
+  using S = Shape<T>;
+  const int corner = unit.operation.column_begin;
+  const int triangle_side = plan.method == METHOD_LU ? 1 - side : LOWER;
+  const Stored<T> stored = stored_at<T>(plan, unit.front, triangle_side, corner, corner);
+  Square<T, S::TILE> square;
+  static_assert(square.DOWN == S::BAND);
+  square.for_each([&](int i, int j) {
+    const int row = square.row(i), column = square.column(j);
+    if (square.reaches(LOWER, i, j) && column < row && row < width)
+      square.values[i][j] = stored.origin[row + column * stored.stride];
+  });
+  const bool swapped = load_pivots(plan, unit, width);
+  square.for_each([&](int i, int j) {
+    if (square.reaches(LOWER, i, j))
+      band_rows(unit, i)[square.first_row + square.column(j) * S::BAND_PITCH] =
+          conjugate_if(method_conjugates(plan.method), square.values[i][j]);
+  });
+  return __syncthreads_or(swapped);
+}
+
 template <class T>
 DEVICE void swap_columns(const TilePivots<T> &pivots, TileView<T> tile) {
+  const int own = thread_index();
   T row[Shape<T>::TILE];
 #pragma unroll
-  for (int j = 0; j < Shape<T>::TILE; ++j) row[j] = tile(thread_index(), pivots.source[j]);
+  for (int j = 0; j < Shape<T>::TILE; ++j) row[j] = tile(own, pivots.source[j]);
 #pragma unroll
-  for (int j = 0; j < Shape<T>::TILE; ++j) tile(thread_index(), j) = row[j];
+  for (int j = 0; j < Shape<T>::TILE; ++j) tile(own, j) = row[j];
 }
 
 template <class T>
@@ -85,11 +89,11 @@ template <class T>
 DEVICE void substitute_band(Unit<T> &unit, int band, bool unit_diagonal) {
   using S = Shape<T>;
   const TileView<T> tile = wide_view<T>();
-  const int first = band * S::BAND;
+  const int own = thread_index(), first = band * S::BAND;
   const T *triangle = band_rows(unit, band) + first * S::BAND_PITCH;
   T x[S::BAND];
 #pragma unroll
-  for (int j = 0; j < S::BAND; ++j) x[j] = tile(thread_index(), first + j);
+  for (int j = 0; j < S::BAND; ++j) x[j] = tile(own, first + j);
 #pragma unroll
   for (int k = 0; k < S::BAND; ++k) {
     if (!unit_diagonal) x[k] = x[k] * unit.pivots.inverse[first + k];
@@ -98,7 +102,7 @@ DEVICE void substitute_band(Unit<T> &unit, int band, bool unit_diagonal) {
       x[j] = multiply_add(-x[k], triangle[j + k * S::BAND_PITCH], x[j]);
   }
 #pragma unroll
-  for (int j = 0; j < S::BAND; ++j) tile(thread_index(), first + j) = x[j];
+  for (int j = 0; j < S::BAND; ++j) tile(own, first + j) = x[j];
 }
 
 // Each thread stores its row. For LDLᵀ the row is one of L D, and gives that of L as well.
@@ -110,35 +114,40 @@ DEVICE void store_solved(const plan_tables &plan, Unit<T> &unit, const region &r
   const int width = region.column_end - region.column_begin;
   const int first_position = unit.front.first_pivot + region.column_begin;
   const Stored<T> stored = stored_at<T>(plan, unit.front, region.side, row, region.column_begin);
-  SizeWatch watch;
+  const auto for_columns = [&](auto visit) {
+#pragma unroll 8
+    for (int j = 0; j < width; ++j) visit(j, tile(own, j));
+  };
+  SizeWatch watch(plan);
   if (method_has_blocks(plan.method)) {
     T *undivided = stored_at<T>(plan, unit.front, UPPER, row, region.column_begin).origin;
-#pragma unroll 4
-    for (int j = 0; j < width; ++j) {
+    for_columns([&](int j, T value) {
       const T multiplier = divided(unit.pivots, tile, own, j);
-      watch.see_upper(undivided[j * stored.stride] = tile(own, j));
-      watch.see_multiplier(plan, stored.origin[j * stored.stride] = multiplier, first_position + j);
-    }
+      undivided[j * stored.stride] = value;
+      stored.origin[j * stored.stride] = multiplier;
+      watch.see_upper(rough_size(magnitude(value)));
+      watch.see_multiplier(rough_size(magnitude(multiplier)), first_position + j);
+    });
+  } else if (region.side == UPPER) {
+    for_columns([&](int j, T value) {
+      stored.origin[j * stored.stride] = value;
+      watch.see_upper(rough_size(magnitude(value)));
+    });
   } else {
-#pragma unroll 8
-    for (int j = 0; j < width; ++j) {
-      const T value = stored.origin[j * stored.stride] = tile(own, j);
-      if (region.side == UPPER)
-        watch.see_upper(value);
-      else if (plan.method == METHOD_LU)
-        watch.see_multiplier(plan, value, first_position + j);
-    }
+    for_columns([&](int j, T value) {
+      stored.origin[j * stored.stride] = value;
+      watch.see_multiplier(rough_size(magnitude(value)), first_position + j);
+    });
   }
   watch.report(unit.report);
 }
 
+// The tile holds the region, and the children's places are free.
 template <class T>
 DEVICE void solve_panel(const plan_tables &plan, Unit<T> &unit, const region &region) {
   const int width = region.column_end - region.column_begin;
   const bool with_lower = region.side == UPPER || method_has_blocks(plan.method); // T is L
-  const bool own_swapped = load_pivots(plan, unit, width);
-  load_triangle(plan, unit, region.side, width);
-  const bool swapped = __syncthreads_or(own_swapped);
+  const bool swapped = load_triangle(plan, unit, region.side, width);
   if (warp_index() * WARP >= region.row_end - region.row_begin) return;
 
   if (swapped && with_lower) swap_columns(unit.pivots, wide_view<T>());

@@ -87,10 +87,21 @@ struct DiagonalTile {
             conjugate_if(hermitian, below)};
   }
 
+  DEVICE bool is_marked(int k) const { return pivots.likely_pair[pivots.source[k]]; }
+
+  // The first place from k on where a marked pair begins, or the end of the candidates.
+  DEVICE int next_marked(int k) const {
+    for (; k < candidates; k += WARP) {
+      const int own = k + lane_index();
+      if (const unsigned found = __ballot_sync(ALL_LANES, own < candidates && is_marked(own)))
+        return k + __ffs(found) - 1;
+    }
+    return candidates;
+  }
+
   // A marked pair serves if its determinant has not cancelled and its multipliers are bounded.
   DEVICE bool pair_serves(int k) const {
-    if (k + 1 >= candidates || !pivots.likely_pair[pivots.source[k]] ||
-        pivots.source[k + 1] != pivots.source[k] + 1)
+    if (k + 1 >= candidates || !is_marked(k) || pivots.source[k + 1] != pivots.source[k] + 1)
       return false;
     const R coupling = magnitude(at(k + 1, k));
     if (!(coupling >
@@ -160,7 +171,7 @@ struct DiagonalTile {
   DEVICE int choose(int k, int method) const {
     if (method == METHOD_CHOLESKY) return 1;
     if (symmetric && pair_serves(k)) return 2;
-    if (symmetric && pivots.likely_pair[pivots.source[k]]) __syncthreads();
+    if (is_marked(k)) __syncthreads(); // the test read column k + 1, which a single pivot updates
     if (diagonal_serves(k)) return 1;
     if (symmetric) return search_symmetric(k);
     swap(k, largest_in(k, k).row);

@@ -9,7 +9,13 @@
 template <class T, int Columns>
 struct WarpProduct {
   static constexpr int DOWN = WARP / 16, ACROSS = Columns / 8, STEP = 8;
+  static constexpr int ROWS = 2 * DOWN, COLUMNS = 2 * ACROSS; // of a lane
+  const int lane = lane_index();
   T sums[DOWN][ACROSS][4] = {};
+
+  DEVICE int row(int i) const { return lane / 4 + 8 * i; }
+  DEVICE int column(int j) const { return lane % 4 * 2 + j / 2 * 8 + j % 2; }
+  DEVICE T &at(int i, int j) { return sums[i / 2][j / 2][i % 2 * 2 + j % 2]; }
 
   // Adds STEP columns of a and b, which are column-major in shared memory.
   DEVICE void add(const T *a, int a_pitch, const T *b, int b_pitch, bool conjugate_b) {
@@ -21,22 +27,18 @@ struct WarpProduct {
 
   // Calls visit(row, column, sum) for this lane's sums.
   template <class Visit>
-  DEVICE void for_each(Visit visit) const {
-    const int row = lane_index() / 4, column = lane_index() % 4 * 2;
+  DEVICE void for_each(Visit visit) {
 #pragma unroll
-    for (int i = 0; i < DOWN; ++i)
+    for (int j = 0; j < COLUMNS; ++j)
 #pragma unroll
-      for (int j = 0; j < ACROSS; ++j)
-#pragma unroll
-        for (int k = 0; k < 4; ++k)
-          visit(16 * i + row + k / 2 * 8, 8 * j + column + k % 2, sums[i][j][k]);
+      for (int i = 0; i < ROWS; ++i) visit(row(i), column(j), at(i, j));
   }
 
 private:
   DEVICE void add_on_tensor_cores(const T *a, int a_pitch, const T *b, int b_pitch,
                                   bool conjugate_b) {
-    a += lane_index() % 4 * a_pitch + lane_index() / 4;
-    b += lane_index() % 4 * b_pitch + lane_index() / 4;
+    a += lane % 4 * a_pitch + lane / 4;
+    b += lane % 4 * b_pitch + lane / 4;
     T left[DOWN][4];
 #pragma unroll
     for (int i = 0; i < DOWN; ++i)
@@ -52,8 +54,8 @@ private:
   }
 
   DEVICE void add_by_lanes(const T *a, int a_pitch, const T *b, int b_pitch, bool conjugate_b) {
-    a += lane_index() / 4;
-    b += lane_index() % 4 * 2;
+    a += lane / 4;
+    b += lane % 4 * 2;
 #pragma unroll 2
     for (int depth = 0; depth < STEP; ++depth, a += a_pitch, b += b_pitch)
 #pragma unroll
@@ -126,50 +128,42 @@ DEVICE OperandStream<T> open_operands(const plan_tables &plan, const Unit<T> &un
           unit.operation.depth_end};
 }
 
-// Sets the tile to minus the operation's products, and ends with a barrier.
-template <class T>
-DEVICE void start_with_products(const plan_tables &plan, Unit<T> &unit, const region &region,
-                                TileView<T> tile) {
+// Gives `product` the operation's products for the warp's rows and columns of the region, from
+// (first_row, first_column) on. near_end() is called a few microseconds before they are done. It
+// ends with a barrier, after which the slices are free.
+template <class T, int Columns, class Call>
+DEVICE void multiply(const plan_tables &plan, Unit<T> &unit, const region &region, int first_row,
+                     int first_column, WarpProduct<T, Columns> &product, Call near_end) {
   using S = Shape<T>;
-  const int first_row = warp_index() * WARP;
+  constexpr int LAST_SLICES = 4;
+  auto &slices = unit.building.slices;
   const bool has_rows = first_row < region.row_end - region.row_begin;
   const bool conjugate = method_conjugates(plan.method);
-  WarpProduct<T, S::TILE> product;
   OperandStream<T> operands = open_operands(plan, unit, region);
   const int slice_count = DIVIDE_UP(operands.depth_end - operands.depth, S::DEPTH);
+  const int near = min(slice_count, LAST_SLICES);
 
-  for (int stage = 0; stage < S::STAGES - 1; ++stage) operands.start_next(unit.slices[stage]);
-  for (int k = 0, stage = 0, free_stage = S::STAGES - 1; k < slice_count; ++k) {
+  for (int stage = 0; stage < S::STAGES - 1; ++stage) operands.start_next(slices[stage]);
+  for (int left = slice_count, stage = 0, free_stage = S::STAGES - 1; left > 0; --left) {
     wait_for_copies<S::STAGES - 2>();
     __syncthreads();
+    if (left == near) near_end();
     if (has_rows) {
 #pragma unroll
       for (int depth = 0; depth < S::DEPTH; depth += product.STEP) {
-        const T *slice = unit.slices[stage] + depth * S::SLICE_PITCH;
-        product.add(slice + first_row, S::SLICE_PITCH, slice + S::ROWS, S::SLICE_PITCH, conjugate);
+        const T *slice = slices[stage] + depth * S::SLICE_PITCH;
+        product.add(slice + first_row, S::SLICE_PITCH, slice + S::ROWS + first_column,
+                    S::SLICE_PITCH, conjugate);
         // Issued here, the copies overlap the tensor cores' work rather than delay it.
-        if (depth == 0) operands.start_next(unit.slices[free_stage]);
+        if (depth == 0) operands.start_next(slices[free_stage]);
       }
     } else {
-      operands.start_next(unit.slices[free_stage]);
+      operands.start_next(slices[free_stage]);
     }
     free_stage = stage;
     stage = stage + 1 == S::STAGES ? 0 : stage + 1;
   }
   wait_for_copies<0>();
-  __syncthreads();
-  if (has_rows)
-    product.for_each([&](int row, int column, T sum) { tile(first_row + row, column) = -sum; });
-  __syncthreads();
-}
-
-// The same for an operation without products.
-template <class T>
-DEVICE void start_with_zeros(const region &region, TileView<T> tile) {
-  const int rows = region.row_end - region.row_begin;
-  for (int column = warp_index(); column < region.column_end - region.column_begin;
-       column += Shape<T>::WARPS)
-    for (int row = lane_index(); row < rows; row += WARP) tile(row, column) = T{};
   __syncthreads();
 }
 

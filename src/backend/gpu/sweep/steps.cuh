@@ -5,6 +5,7 @@
 #ifndef ILIUM_BACKEND_GPU_SWEEP_STEPS_CUH
 #define ILIUM_BACKEND_GPU_SWEEP_STEPS_CUH
 
+#include "backend/gpu/child_maps.cuh"
 #include "backend/gpu/sweep/sweep.cuh"
 
 template <class T, int Width, bool Modern = MODERN_CARD>
@@ -119,12 +120,12 @@ struct Step {
     for (int k = half; k < front.child_count; k += 2) {
       const int index = plan.children[front.first_child + k];
       const struct front &child = plan.fronts[index];
-      const int32_t *parent_rows = plan.parent_rows + child.border;
-      const int size = border_size(&child), found = count_below(parent_rows, size, first_row + row);
-      if (row >= rows || found == size || parent_rows[found] != first_row + row) continue;
+      const MappedRow found = child_map(plan, front, k).find(first_row + min(row, rows - 1));
+      const T *updates = sweep.updates + (child.border + found.row) * Width;
+      if (row >= rows || !found.exists) continue;
       wait_for_count(&sweep.finished[index], row_tiles(&child, TILE));
 #pragma unroll
-      for (int v = 0; v < Width; ++v) sums[v] += sweep.updates[(child.border + found) * Width + v];
+      for (int v = 0; v < Width; ++v) sums[v] += updates[v];
     }
     for (int turn = 0; turn < 2; ++turn) {
       __syncthreads();

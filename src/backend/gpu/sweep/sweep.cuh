@@ -144,8 +144,6 @@ struct SweepEnd {
   bool conjugated;
 };
 
-DEVICE int64_t grid_thread() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
-
 template <class T, int Width>
 __global__ void enter_sweeps(const SweepEnd end, const T *b, T *values) {
   const int64_t i = grid_thread();

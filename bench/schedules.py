@@ -1,0 +1,93 @@
+"""Times each schedule, priority rule and executor on the same kernels. Needs NumPy and SciPy.
+
+    python3 bench/schedules.py slab device lattice5d A.mtx.gz ...
+
+A matrix is a workload's name or a Matrix Market file. Each is ordered once, and a cell gives the
+median refactorization in milliseconds and its launches. The last row has the geometric means of
+both, relative to the first column. On a GPU it needs CuPy.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ctypes as c
+from pathlib import Path
+from statistics import geometric_mean, median
+
+import numpy as np
+import scipy.io
+import scipy.sparse as sp
+
+from gpu import ilium
+from gpu.memory import Gpu, Host
+from gpu.method import Addresses, Clock
+from gpu.problems import Problem
+from workloads import ALL
+
+LIBRARY = Path(__file__).resolve().parent.parent / "build/release/lib/libilium.so"
+VARIANTS = "schedule=batch,priority=diagonal,schedule=level,schedule=streams,schedule=single"
+
+
+def load(name: str, size: float) -> Problem:
+    a = ALL[name].build(size) if name in ALL else sp.csr_matrix(scipy.io.mmread(name))
+    a = sp.csr_matrix(a, dtype=complex if a.dtype.kind == "c" else float)
+    a.sort_indices()
+    norm = float(abs(a).sum(axis=1).max())
+    return Problem(name, "auto", a, norm, np.array([a @ np.ones(a.shape[0])]))
+
+
+def measure(problem: Problem, clock: Clock, settings: argparse.Namespace) -> list[list[float]]:
+    """For each variant, its seconds and its launches."""
+    memory, a = clock.memory, problem.matrix
+    indices = [array.astype(np.int32) for array in (a.indptr, a.indices)]
+    arrays = [memory.put(array) for array in (*indices, a.data, problem.side(0), problem.side(0))]
+    at, order, figures = Addresses(*map(memory.address, arrays)), np.zeros(a.shape[0], int), []
+    for variant in settings.variants.split(","):
+        options = dict(option.split("=") for option in (*settings.set, variant))
+        solver = ilium.Ilium(
+            ilium.load(settings.library), memory.on_gpu, options, None, problem, at
+        )
+        if not figures:
+            solver.analyze()
+            solver.call("get_permutation", order.ctypes)
+        solver.call("set_permutation", c.c_int64(len(order)), order.ctypes)
+        solver.analyze()
+        solver.factor()
+        seconds = median(clock.several(solver.refactor))
+        solver.bind(1, at.b, at.x)
+        solver.solve()
+        if not problem.backward_error(0, memory.read(arrays[-1])) <= 1e-14:
+            raise SystemExit(f"{problem.name} was not solved with {variant}")
+        figures.append([seconds, solver.statistics()["launches"]])
+        solver.close()
+    return figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("names", nargs="+", metavar="MATRIX")
+    add("--variants", default=VARIANTS, help="an option for each column, separated by commas")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="an option for all")
+    add("--library", type=Path, default=LIBRARY, help="Ilium's shared library")
+    add("--device", choices=("gpu", "cpu"), default="gpu")
+    add("--size", type=float, default=1.0, help="scales each workload's edges")
+    add("--repeat", type=int, default=5, help="runs of which the median counts")
+    add("--budget", type=float, default=1.0, help="seconds after which none is repeated")
+    settings = parser.parse_intermixed_args()
+    clock = Clock(Gpu() if settings.device == "gpu" else Host(), settings.repeat, settings.budget)
+    titles, ratios = settings.variants.split(","), []
+    print(f"| Matrix | {' | '.join(titles)} |\n{'|---' * (1 + len(titles))}|")
+    for name in settings.names:
+        figures = measure(load(name, settings.size), clock, settings)
+        cells = (f"{1000 * seconds:.2f} ({launches})" for seconds, launches in figures)
+        print(f"| {Path(name).name.split('.')[0]} | {' | '.join(cells)} |", flush=True)
+        ratios.append(np.array(figures) / figures[0])
+    means = np.apply_along_axis(geometric_mean, 0, np.array(ratios))
+    print(f"| Mean ratio | {' | '.join(f'{time:.2f} ({count:.1f})' for time, count in means)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
 add_executable(ilium_command
-  generate.c help.c main.c problem.c report.c request.c solve.c terminal.c)
+  batch.c generate.c help.c main.c problem.c report.c request.c solve.c terminal.c)
 set_target_properties(ilium_command PROPERTIES OUTPUT_NAME ilium)
 target_link_libraries(ilium_command PRIVATE ilium_core)

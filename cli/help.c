@@ -13,6 +13,7 @@ static const char usage[] =
     "  ilium generate KIND SIZE [-o A]         write a model problem with SIZE points a side\n"
     "\n"
     "A is a Matrix Market, Harwell-Boeing or Rutherford-Boeing file, plain or gzipped.\n"
+    "Several matrices are solved as one batch, with a -b and an -o for each or for none.\n"
     "The path - is standard input or output.\n"
     "\n"
     "Flags:\n"

@@ -3,6 +3,7 @@
 #include "terminal.h"
 
 #include "matrix/files/files.h"
+#include "support/memory.h"
 
 #include <locale.h>
 #include <omp.h>
@@ -10,9 +11,9 @@
 
 static ilium_status run(struct context *context, const struct request *request,
                         ilium_solver *solver, struct report *report) {
-  if (request->output) {
+  for (int k = 0; k < request->outputs.count; k++) {
     terminal_hold_interrupts(true);
-    TRY(check_writable(context, request->output));
+    TRY(check_writable(context, request->outputs.names[k]));
     terminal_hold_interrupts(false);
   }
   if (request->action == ACTION_GENERATE) return run_generator(context, request, report);
@@ -42,6 +43,7 @@ static ilium_status run_and_report(struct context *context, const struct request
   if (status != ILIUM_OK && terminal_was_interrupted())
     status = FAIL(context, ILIUM_CANCELLED, "interrupted");
   print_outcome(stream, request, &report, status, status == ILIUM_OK ? "" : context->message);
+  memory_free(report.verdicts);
   if (status == ILIUM_CANCELLED) terminal_raise_interrupt();
   return status;
 }
@@ -63,6 +65,7 @@ int main(int count, char **arguments) {
   else
     status = run_and_report(&context, &request, solver);
   ilium_destroy(solver);
+  request_free(&request);
   if (fflush(stdout) == 0 && !ferror(stdout)) return (int)status;
   (void)fputs("ilium: the report could not be written to standard output\n", stderr);
   return status == ILIUM_OK ? ILIUM_RESOURCES : (int)status;

@@ -84,6 +84,11 @@ void report_print_plain(FILE *stream, const struct report *report, ilium_status 
     print_plain_value(stream, &report->figures[k]);
     (void)fputc('\n', stream);
   }
+  for (int k = 0; k < report->verdict_count; k++) {
+    const ilium_verdict *verdict = &report->verdicts[k];
+    (void)fprintf(stream, "%s: %s%s%s\n", report->files[k], ilium_status_name(verdict->status),
+                  *verdict->message ? ": " : "", verdict->message);
+  }
   (void)fprintf(stream, "%-*s  %s\n", width, "status", ilium_status_name(status));
 }
 
@@ -115,13 +120,29 @@ static void print_json_value(FILE *stream, const struct figure *figure) {
     (void)fprintf(stream, figure->kind == FIGURE_INTEGER ? "%.0f" : "%.17g", numbers[0]);
 }
 
-void report_print_json(FILE *stream, const struct report *report, ilium_status status,
-                       const char *message) {
+/* Leaves the object open. */
+static void print_json_object(FILE *stream, ilium_status status, const char *message,
+                              const struct figure *figures, int count) {
   (void)fprintf(stream, "{\"status\": \"%s\", \"message\": ", ilium_status_name(status));
   print_json_text(stream, message);
-  for (int k = 0; k < report->count; k++) {
-    (void)fprintf(stream, ", \"%s\": ", report->figures[k].name);
-    print_json_value(stream, &report->figures[k]);
+  for (int k = 0; k < count; k++) {
+    (void)fprintf(stream, ", \"%s\": ", figures[k].name);
+    print_json_value(stream, &figures[k]);
+  }
+}
+
+void report_print_json(FILE *stream, const struct report *report, ilium_status status,
+                       const char *message) {
+  print_json_object(stream, status, message, report->figures, report->count);
+  for (int k = 0; k < report->verdict_count; k++) {
+    const ilium_verdict *verdict = &report->verdicts[k];
+    const struct figure figures[] = {
+        {"file", FIGURE_TEXT, report->files[k], {0}},
+        {"backward_error", FIGURE_REAL, NULL, {verdict->backward_error}},
+        {"componentwise_error", FIGURE_REAL, NULL, {verdict->componentwise_error}}};
+    (void)fputs(k == 0 ? ", \"verdicts\": [" : ", ", stream);
+    print_json_object(stream, verdict->status, verdict->message, figures, COUNT_OF(figures));
+    (void)fputs(k + 1 < report->verdict_count ? "}" : "}]", stream);
   }
   (void)fputs("}\n", stream);
 }

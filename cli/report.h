@@ -19,6 +19,10 @@ struct figure {
 struct report {
   int count;
   struct figure figures[MOST_FIGURES];
+
+  int verdict_count; /* of a batch, with each system's file */
+  ilium_verdict *verdicts;
+  const char *const *files;
 };
 
 /* Replaces the figure of that name, or adds it. */

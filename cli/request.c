@@ -1,6 +1,7 @@
 /* Parses the command line. A flag that is not the command's own is an option of the library. */
 #include "request.h"
 
+#include "support/memory.h"
 #include "support/numbers.h"
 
 #include <limits.h>
@@ -16,8 +17,8 @@ enum { MOST_REPEATS = 1000000, LONGEST_FLAG = 64 };
 static const struct {
   const char *name, *operands;
   int operand_count;
-} actions[] = {[ACTION_SOLVE] = {"solve", "one matrix file", 1},
-               [ACTION_ANALYZE] = {"analyze", "one matrix file", 1},
+} actions[] = {[ACTION_SOLVE] = {"solve", "a matrix file", 1},
+               [ACTION_ANALYZE] = {"analyze", "a matrix file", 1},
                [ACTION_GENERATE] = {"generate", "a kind and a size", 2}};
 
 enum flag { SIDES, EMBEDDED, OUTPUT, TRANSPOSE, ADJOINT, SCALAR, REPEAT, JSON, LIBRARY };
@@ -76,16 +77,21 @@ static ilium_status set_operation(const struct parser *parser, ilium_operation o
   return ILIUM_OK;
 }
 
+static ilium_status add_path(const struct parser *parser, struct paths *paths, const char **last,
+                             const char *name) {
+  TRY(RESERVE(parser->context, paths->names, paths->capacity, paths->count + 1));
+  *last = paths->names[paths->count++] = name;
+  return ILIUM_OK;
+}
+
 static ilium_status apply_flag(const struct parser *parser, enum flag flag, const char *name,
                                const char *value) {
   struct request *request = parser->request;
   if (flag == LIBRARY) return set_library_option(parser, name + 2, value);
   if (flag == TRANSPOSE) return set_operation(parser, ILIUM_TRANSPOSE);
   if (flag == ADJOINT) return set_operation(parser, ILIUM_ADJOINT);
-  if (flag == SIDES && request->sides)
-    return MISUSE(parser->context, "%s is given twice; put all the columns in one file", name);
-  if (flag == SIDES) request->sides = value;
-  if (flag == OUTPUT) request->output = value;
+  if (flag == SIDES) return add_path(parser, &request->all_sides, &request->sides, value);
+  if (flag == OUTPUT) return add_path(parser, &request->outputs, &request->output, value);
   if (flag == EMBEDDED) request->embedded_sides = true;
   if (flag == REPEAT && !parse_whole(value, 0, MOST_REPEATS, &request->repeats))
     return MISUSE(parser->context, "--repeat takes a whole number from 0 to %d, not '%.100s'",
@@ -120,10 +126,13 @@ static ilium_status parse_flag(struct parser *parser, const char *argument) {
 
 static ilium_status add_operand(struct parser *parser, const char *argument) {
   const enum action action = parser->request->action;
+  if (action != ACTION_GENERATE) {
+    parser->operand_count = 1;
+    return add_path(parser, &parser->request->matrices, &parser->request->operands[0], argument);
+  }
   if (parser->operand_count == actions[action].operand_count)
-    return MISUSE(parser->context, "%s takes %s, so '%.300s' is one too many%s",
-                  actions[action].name, actions[action].operands, argument,
-                  action == ACTION_SOLVE ? "; a right-hand side follows -b" : "");
+    return MISUSE(parser->context, "%s takes %s, so '%.300s' is one too many", actions[action].name,
+                  actions[action].operands, argument);
   parser->request->operands[parser->operand_count++] = argument;
   return ILIUM_OK;
 }
@@ -139,6 +148,33 @@ static ilium_status parse_action(struct parser *parser) {
   return MISUSE(parser->context, "'%.300s' is not a command; use solve, analyze or generate", name);
 }
 
+/* A flag's files, which are none or one for each matrix. */
+static ilium_status check_paths(const struct parser *parser, const char *flag,
+                                const struct paths *paths, const char *advice) {
+  const int matrices = MAX(parser->request->matrices.count, 1);
+  if (paths->count > 0 && paths->count != matrices)
+    return MISUSE(parser->context, "there %s %d %s and %d %s; give one for each matrix%s",
+                  matrices > 1 ? "are" : "is", matrices, matrices > 1 ? "matrices" : "matrix",
+                  paths->count, flag, advice);
+  for (int k = 0; matrices > 1 && k < paths->count; k++)
+    if (same(paths->names[k], "-"))
+      return MISUSE(parser->context, "%s", "with several matrices, no file can be -");
+  return ILIUM_OK;
+}
+
+static ilium_status check_files(const struct parser *parser) {
+  const struct paths *outputs = &parser->request->outputs;
+  TRY(check_paths(parser, "", &parser->request->matrices, ""));
+  TRY(check_paths(parser, "-b", &parser->request->all_sides, ", with all its columns"));
+  TRY(check_paths(parser, "-o", outputs,
+                  parser->request->sides ? "" : ", and note that a right-hand side follows -b"));
+  for (int k = 0; k < outputs->count; k++)
+    for (int earlier = 0; earlier < k; earlier++)
+      if (same(outputs->names[k], outputs->names[earlier]))
+        return MISUSE(parser->context, "two solutions would go to '%.300s'", outputs->names[k]);
+  return ILIUM_OK;
+}
+
 static ilium_status check_whole_request(const struct parser *parser) {
   const struct request *request = parser->request;
   if (parser->operand_count < actions[request->action].operand_count)
@@ -148,7 +184,7 @@ static ilium_status check_whole_request(const struct parser *parser) {
     return MISUSE(parser->context, "%s", "give -b or --embedded-rhs, not both");
   if (request->sides && same(request->sides, "-") && same(request->operands[0], "-"))
     return MISUSE(parser->context, "%s", "only one of A and B can come from standard input");
-  return ILIUM_OK;
+  return check_files(parser);
 }
 
 static bool has_flag(char **arguments, const char *flag) {
@@ -179,4 +215,10 @@ ilium_status request_parse(struct context *context, char **arguments, ilium_solv
   }
   if (request->action == ACTION_GENERATE && !request->output) request->output = "-";
   return check_whole_request(&parser);
+}
+
+void request_free(struct request *request) {
+  memory_free((void *)request->matrices.names);
+  memory_free((void *)request->all_sides.names);
+  memory_free((void *)request->outputs.names);
 }

@@ -6,10 +6,17 @@
 
 enum action { ACTION_SOLVE, ACTION_ANALYZE, ACTION_GENERATE, ACTION_HELP, ACTION_VERSION };
 
+struct paths {
+  const char **names;
+  int count;
+  int64_t capacity;
+};
+
 struct request {
   enum action action;
   const char *operands[2]; /* the matrix's path, or a model's kind and size */
   const char *sides, *output;
+  struct paths matrices, all_sides, outputs; /* of a batch; the three above are the last of each */
   bool embedded_sides, single_precision, json;
   ilium_operation operation;
   int64_t repeats;
@@ -19,6 +26,8 @@ struct request {
  * even on failure. The arguments follow the program name, and end in NULL. */
 ilium_status request_parse(struct context *context, char **arguments, ilium_solver *solver,
                            struct request *request);
+
+void request_free(struct request *request);
 
 /* Whether the text is a whole number in [low, high]. */
 bool parse_whole(const char *text, int64_t low, int64_t high, int64_t *number);

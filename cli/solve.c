@@ -1,6 +1,6 @@
 /* `ilium solve` and `ilium analyze`. */
+#include "batch.h"
 #include "commands.h"
-#include "problem.h"
 #include "terminal.h"
 
 #include "support/memory.h"
@@ -21,13 +21,25 @@ struct run {
   ilium_solver *solver;
   struct report *report;
   struct problem problem;
+  struct batch_files batch; /* empty for one matrix */
   struct vectors solution;
   double *seconds; /* for each timing, one for each repeat */
 };
 
+static ilium_status analyze(const struct run *run) {
+  return run->batch.count ? ilium_analyze_batch(run->solver, run->batch.count, run->batch.views)
+                          : ilium_analyze(run->solver, &run->problem.matrix);
+}
+
+/* Whether this failure leaves the other systems of a batch to be solved and written. */
+static bool spares_others(const struct run *run, ilium_status status) {
+  return run->batch.count && status != ILIUM_RESOURCES && status != ILIUM_CANCELLED;
+}
+
 static ilium_status factor_and_solve(const struct run *run) {
   const struct vectors *sides = &run->problem.sides;
-  TRY(ilium_factor(run->solver, run->problem.matrix.values, ILIUM_HOST));
+  const ilium_status status = ilium_factor(run->solver, run->problem.matrix.values, ILIUM_HOST);
+  if (!spares_others(run, status)) TRY(status);
   return ilium_solve(run->solver, run->request->operation, sides->count, sides->values, sides->n,
                      run->solution.values, sides->n, ILIUM_HOST);
 }
@@ -36,6 +48,7 @@ static ilium_status factor_and_solve(const struct run *run) {
 static ilium_status record(const struct run *run, ilium_status status) {
   if (status != ILIUM_OK) context_set_message(run->context, "%s", ilium_message(run->solver));
   report_statistics(run->report, run->solver);
+  if (run->batch.count) TRY(batch_report(run->context, run->request, run->solver, run->report));
   return status;
 }
 
@@ -77,7 +90,9 @@ static ilium_status write_solution(struct run *run) {
   const double start = seconds_now();
   if (run->problem.split) TRY(problem_join(run->context, &run->solution));
   terminal_hold_interrupts(true);
-  TRY(write_vectors(run->context, run->request->output, &run->solution));
+  TRY(run->batch.count
+          ? batch_write(run->context, run->request, &run->batch, &run->solution, run->report)
+          : write_vectors(run->context, run->request->output, &run->solution));
   report_real(run->report, "write_s", seconds_now() - start);
   return ILIUM_OK;
 }
@@ -88,7 +103,7 @@ static ilium_status solve(struct run *run) {
   run->solution.values =
       memory_allocate(run->context, sides->n * sides->count, scalar_size(sides->scalar));
   if (!run->solution.values) return OUT_OF_MEMORY(run->context);
-  ilium_status status = ilium_analyze(run->solver, &run->problem.matrix);
+  ilium_status status = analyze(run);
   if (status == ILIUM_OK) status = factor_and_solve(run);
   TRY(record(run, status));
   if (run->request->repeats > 0) TRY(repeat(run));
@@ -97,13 +112,16 @@ static ilium_status solve(struct run *run) {
 
 static ilium_status run_phases(struct run *run) {
   const double start = seconds_now();
-  TRY(problem_load(run->context, run->request, &run->problem));
+  TRY(run->request->matrices.count > 1
+          ? batch_load(run->context, run->request, &run->batch, &run->problem)
+          : problem_load(run->context, run->request, &run->problem));
   const double read_seconds = seconds_now() - start;
-  const ilium_status status = run->request->action == ACTION_SOLVE
-                                  ? solve(run)
-                                  : record(run, ilium_analyze(run->solver, &run->problem.matrix));
+  const ilium_status status =
+      run->request->action == ACTION_SOLVE ? solve(run) : record(run, analyze(run));
   report_real(run->report, "read_s", read_seconds);
-  return status == ILIUM_OK && run->request->output ? write_solution(run) : status;
+  if (run->request->output && (status == ILIUM_OK || spares_others(run, status)))
+    TRY(write_solution(run));
+  return status;
 }
 
 ilium_status run_solver(struct context *context, const struct request *request,
@@ -111,6 +129,7 @@ ilium_status run_solver(struct context *context, const struct request *request,
   struct run run = {.context = context, .request = request, .solver = solver, .report = report};
   const ilium_status status = run_phases(&run);
   problem_free(&run.problem);
+  batch_files_free(&run.batch);
   vectors_free(&run.solution);
   memory_free(run.seconds);
   return status;

@@ -134,8 +134,8 @@ class Reports(CommandTest):
         for cause, *arguments in (
             ("name a command",),
             ("not a command", "factor"),
-            ("needs one matrix", "solve"),
-            ("follows -b", "solve", "a", "b"),
+            ("needs a matrix", "solve"),
+            ("follows -b", "solve", "a", "b", "-o", "x"),
             ("needs a value", "solve", "a", "--ordering"),
             ("tolerance", "solve", "a", "--tolerence", "1e-9"),
             ("cholesky", "solve", "a", "--method", "qr"),

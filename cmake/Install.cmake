@@ -35,7 +35,7 @@ target_link_options(ilium_static INTERFACE LINKER:-rpath,$<TARGET_FILE_DIR:ilium
 
 install(TARGETS ilium ilium_static EXPORT ilium INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS ilium_command)
-install(FILES include/ilium.h include/ilium_eigen.hpp TYPE INCLUDE)
+install(FILES include/ilium.h include/ilium_eigen.hpp include/ilium_schedule.h TYPE INCLUDE)
 if(TARGET ilium_gpu)
   install(TARGETS ilium_gpu LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

@@ -1,3 +1,4 @@
 ilium_sources(analyze.c blocks.c diagnosis.c factor.c forecast.c guest.c ilium.c options.c permutation.c placement.c
-              repair.c solve.c statistics.c trace.c view.c)
+              repair.c scheduler.c solve.c statistics.c trace.c view.c)
 add_subdirectory(batch)
+add_subdirectory(picture)

@@ -225,7 +225,8 @@ static ilium_status analyze(ilium_solver *solver, const ilium_matrix *view) {
   TRY(complete_analysis(solver));
   double start = start_steps(solver);
   TRY(resident_matrix_load(analysis->device, &analysis->matrix, &analysis->resident_matrix));
-  return end_step(solver, UPLOAD, &start);
+  TRY(end_step(solver, UPLOAD, &start));
+  return write_picture(solver);
 }
 
 void begin_analysis(ilium_solver *solver) {

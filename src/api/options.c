@@ -27,7 +27,10 @@ static const struct option OPTIONS[] = {
            "The fill-reducing ordering"),
     OPTION(bisection, "choice", "multilevel", "multilevel|spectral",
            "How the ordering dissection cuts a graph"),
-    OPTION(schedule, "choice", "batch", "batch", "How tasks reach the device"),
+    OPTION(schedule, "choice", "batch", "batch|level|streams|single",
+           "How tasks reach the device. All but batch are baselines, for comparison"),
+    OPTION(priority, "choice", "path", "path|diagonal",
+           "Which ready task goes first: that on the longest path, or the nearest the diagonal"),
     OPTION(threads, "integer", "auto", "1..1024",
            "CPU threads. auto is the cores that this process may use"),
     OPTION(tolerance, "real", "auto", "1e-20..1",
@@ -38,6 +41,8 @@ static const struct option OPTIONS[] = {
            "When to estimate the condition number. auto does so if a pivot is suspiciously small"),
     OPTION(trace, "text", "", "",
            "A file to which each factorization writes its batches, for Perfetto"),
+    OPTION(picture, "text", "", "",
+           "An SVG file in which each analysis draws its pattern, tree and batches"),
 };
 
 const ilium_description *ilium_describe_option(int index) {

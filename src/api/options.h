@@ -15,10 +15,10 @@ enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
 
 /* Zeroed, these are the defaults. A number is 0 for "auto". */
 struct options {
-  int device, method, layout, ordering, bisection, schedule, singular, rcond;
+  int device, method, layout, ordering, bisection, schedule, priority, singular, rcond;
   int threads;
   double tolerance;
-  char trace[PATH_MAX];
+  char trace[PATH_MAX], picture[PATH_MAX];
 };
 
 ilium_status options_set(struct context *context, struct options *options, const char *name,

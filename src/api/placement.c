@@ -40,6 +40,10 @@ static ilium_status place_on(ilium_solver *solver, bool gpu) {
     TRY(device_open_cpu(&solver->context, &solver->cpu));
   analysis->device = gpu ? &solver->gpu : &solver->cpu;
   ON(analysis->device, describe, analysis->matrix.scalar, &analysis->machine);
+  analysis->machine.capacity.strategy = (enum strategy)solver->options.schedule;
+  analysis->machine.capacity.priority = (enum priority)solver->options.priority;
+  /* A baseline aggregates nothing, so no subtree becomes one task. */
+  if (solver->options.schedule != STRATEGY_BATCH) analysis->machine.longest_subtree = 0;
   return ILIUM_OK;
 }
 

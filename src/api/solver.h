@@ -206,6 +206,9 @@ ilium_status solver_statistic(ilium_solver *solver, const char *name, double *nu
 ilium_status solver_set_permutation(ilium_solver *solver, int64_t n, const int64_t *order);
 ilium_status solver_get_permutation(ilium_solver *solver, int64_t *order);
 
+/* picture/: draws the analysis, if the option `picture` names a file. */
+ilium_status write_picture(ilium_solver *solver);
+
 /* trace.c */
 ilium_status write_trace(struct context *context, const char *path, const struct plan *plan,
                          int32_t slots, const struct portion_time *times);

@@ -68,7 +68,7 @@ enum need {
   X(method, "text", ANALYZED, METHOD_NAMES[analysis->method], "The factorization: lu, cholesky or ldlt") \
   X(device, "text", ANALYZED, analysis->device->backend->name, "Where it runs: cpu or gpu") \
   X(layout, "text", ANALYZED, uses_blocks(analysis) ? "blocks" : "fronts", "How the factors are stored") \
-  X(schedule, "text", ANALYZED, "batch", "How tasks reach the device") \
+  X(schedule, "text", ANALYZED, SCHEDULE_NAMES[analysis->machine.capacity.strategy], "How tasks reach the device") \
   X(ordering, "text", ANALYZED, ORDERING_NAMES[analysis->ordering], "The ordering taken, or given for the caller's")
 // clang-format on
 
@@ -87,6 +87,7 @@ static const struct {
 } STATISTICS[] = {TEXTS(AS_ROW) NUMBERS(AS_ROW)};
 
 static const char *const METHOD_NAMES[] = {"lu", "cholesky", "ldlt", "ldlt"};
+static const char *const SCHEDULE_NAMES[] = {"batch", "level", "streams", "single"};
 static const char *const ORDERING_NAMES[] = {"given", "dissection", "metis", "amd", "natural"};
 
 const ilium_description *ilium_describe_statistic(int index) {

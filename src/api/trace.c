@@ -11,7 +11,7 @@ enum { TRACKS = 64, KINDS = SSSSM + 1, LINE = 640 };
 
 struct batch_record {
   uint64_t begin, end, spent[PHASE_COUNT];
-  int tasks[KINDS]; /* a whole subtree counts as a small front */
+  int tasks[KINDS];
   int64_t units;
 };
 
@@ -20,11 +20,8 @@ static struct batch_record summarize_batch(const struct plan *plan,
   const struct schedule *schedule = &plan->schedule;
   struct batch_record record = {.begin = UINT64_MAX};
   for (int32_t p = schedule->batch_starts[batch]; p < schedule->batch_starts[batch + 1]; ++p) {
-    const struct routine *routine = &plan->routines[schedule->portions[p].job];
-    if (routine->operation_count > 0)
-      ++record
-            .tasks[routine->operation_count > 1 ? SMALL_FRONT
-                                                : plan->operations[routine->first_operation].kind];
+    const int32_t job = schedule->portions[p].job;
+    if (plan->routines[job].operation_count > 0) ++record.tasks[job_kind(plan, job)];
     record.units += schedule->first_tickets[p + 1] - schedule->first_tickets[p];
     record.begin = MIN(record.begin, ~times[p].not_begin);
     record.end = MAX(record.end, times[p].end);

@@ -141,6 +141,7 @@ static int32_t launch_end(const struct schedule *schedule, int32_t first_batch) 
 }
 
 int32_t schedule_launches(const struct schedule *schedule) {
+  if (schedule->strategy != STRATEGY_BATCH) return schedule->batch_count;
   int32_t launches = 0;
   for (int32_t batch = 0; batch < schedule->batch_count; batch = launch_end(schedule, batch))
     ++launches;

@@ -23,6 +23,7 @@ static ilium_status run_planner(struct planner *planner) {
   TRY(choose_subtrees(planner));
   TRY(lay_out_workspace(planner));
   TRY(list_tasks(planner));
+  TRY(label_tasks(planner));
   plan->task_count = planner->graph.count;
   TRY(schedule_build(planner->context, &planner->graph, planner->machine->capacity,
                      &plan->schedule));

@@ -54,6 +54,13 @@ struct plan {
   struct schedule schedule;
 };
 
+/* What a trace or a picture calls a job. A whole subtree counts as a small front. */
+static inline int job_kind(const struct plan *plan, int32_t job) {
+  const struct routine *routine = &plan->routines[job];
+  return routine->operation_count == 1 ? plan->operations[routine->first_operation].kind
+                                       : SMALL_FRONT;
+}
+
 ilium_status plan_build(struct context *context, const struct tree *tree, enum method method,
                         ilium_scalar scalar, const struct machine *machine, struct plan *plan);
 

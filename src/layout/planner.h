@@ -34,6 +34,9 @@ ilium_status lay_out_workspace(struct planner *planner);
 /* Fills plan->operations, `graph` and `task_routines`. */
 ilium_status list_tasks(struct planner *planner);
 
+/* Fills the graph's labels, if the scheduler will read them. */
+ilium_status label_tasks(struct planner *planner);
+
 /* The size and the estimated times of an operation, as a task that follows no other. */
 struct task estimate_operation(const struct planner *planner, const struct operation *operation);
 

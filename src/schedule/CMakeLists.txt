@@ -1,1 +1,2 @@
-ilium_sources(collector.c container.c graph.c heap.c prioritizer.c recorder.c)
+ilium_sources(baselines.c collector.c container.c dispatcher.c graph.c heap.c prioritizer.c
+              recorder.c submissions.c)

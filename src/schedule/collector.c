@@ -3,6 +3,7 @@
  *
  * The simulation matters because units differ in length a hundredfold. A task is issued only when
  * its dependencies should have finished, so that the real device seldom has to wait for one. */
+#include "schedule/baselines.h"
 #include "schedule/container.h"
 #include "schedule/recorder.h"
 #include "support/numbers.h"
@@ -86,7 +87,7 @@ static void advance_time(struct collector *collector) {
 }
 
 static ilium_status collect(struct collector *collector, struct schedule *schedule) {
-  TRY(prioritizer_start(collector->context, collector->graph, collector->capacity.slots,
+  TRY(prioritizer_start(collector->context, collector->graph, collector->capacity,
                         &collector->prioritizer));
   TRY(recorder_start(collector->context, collector->graph, schedule, &collector->recorder));
   for (;;) {
@@ -101,6 +102,8 @@ static ilium_status collect(struct collector *collector, struct schedule *schedu
 
 ilium_status schedule_build(struct context *context, const struct task_graph *graph,
                             struct capacity capacity, struct schedule *schedule) {
+  if (capacity.strategy != STRATEGY_BATCH)
+    return baseline_build(context, graph, capacity, schedule);
   struct collector collector = {
       .context = context, .graph = graph, .capacity = capacity, .free_slots = capacity.slots};
   *schedule = (struct schedule){0};

@@ -26,5 +26,6 @@ void graph_free(struct task_graph *graph) {
   memory_free(graph->tasks);
   memory_free(graph->dependency_starts);
   memory_free(graph->dependencies);
+  memory_free(graph->labels);
   *graph = (struct task_graph){0};
 }

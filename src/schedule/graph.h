@@ -21,11 +21,19 @@ struct task {
   int32_t depth; /* what merging adds up, against the device's limit */
 };
 
+/* Where a task lies, for the baselines and the published priority rule. */
+struct task_label {
+  int32_t level;    /* in the tree, from the leaves */
+  int32_t distance; /* from the diagonal */
+  uint8_t kind;     /* within a level, lower kinds go first */
+};
+
 struct task_graph {
   int32_t count;
   struct task *tasks;
   int64_t *dependency_starts; /* task t waits for dependencies[starts[t] .. starts[t + 1]) */
   int32_t *dependencies;
+  struct task_label *labels; /* by task, or NULL for zeros */
   int64_t task_capacity, start_capacity, dependency_capacity;
 };
 
@@ -35,6 +43,11 @@ ilium_status graph_add_task(struct context *context, struct task_graph *graph, s
 /* Makes the latest task wait for an earlier one. NO_TASK is ignored. */
 ilium_status graph_add_dependency(struct context *context, struct task_graph *graph,
                                   int32_t earlier);
+
+static inline struct task_label graph_label(const struct task_graph *graph, int32_t task) {
+  const struct task_label none = {0, 0, 0};
+  return graph->labels ? graph->labels[task] : none;
+}
 
 void graph_free(struct task_graph *graph);
 

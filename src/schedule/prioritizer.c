@@ -38,7 +38,7 @@ static void rank_by_critical_path(const struct task_graph *graph, int32_t slots,
 }
 
 ilium_status prioritizer_start(struct context *context, const struct task_graph *graph,
-                               int32_t slots, struct prioritizer *prioritizer) {
+                               struct capacity capacity, struct prioritizer *prioritizer) {
   const int64_t count = graph->count;
   *prioritizer = (struct prioritizer){
       .rank = NEW(context, double, count),
@@ -52,7 +52,11 @@ ilium_status prioritizer_start(struct context *context, const struct task_graph 
       !prioritizer->successor_starts || !prioritizer->successors || !prioritizer->ready)
     return OUT_OF_MEMORY(context);
   reverse_dependencies(graph, prioritizer);
-  rank_by_critical_path(graph, slots, prioritizer);
+  if (capacity.priority == PRIORITY_PATH)
+    rank_by_critical_path(graph, capacity.slots, prioritizer);
+  else
+    for (int32_t task = 0; task < count; ++task)
+      prioritizer->rank[task] = -graph_label(graph, task).distance;
   return ILIUM_OK;
 }
 

@@ -1,13 +1,14 @@
 /* The Prioritizer: knows when each task becomes ready, and ranks it by the length of the longest
  * path from it to the end of the graph. That rank gives look-ahead by itself: the next diagonal
- * tile outranks every update that it does not need. */
+ * tile outranks every update that it does not need. The published rule, distance from the diagonal,
+ * is the other choice. */
 #ifndef ILIUM_SCHEDULE_PRIORITIZER_H
 #define ILIUM_SCHEDULE_PRIORITIZER_H
 
-#include "schedule/graph.h"
+#include "schedule/schedule.h"
 
 struct prioritizer {
-  double *rank;     /* by task, in microseconds */
+  double *rank;     /* by task; the highest goes first */
   int32_t *waiting; /* by task: its unfinished dependencies, counting the task that it follows */
   int32_t *next;    /* by task: the one that follows it, or NO_TASK */
 
@@ -20,7 +21,7 @@ struct prioritizer {
 
 /* Tasks without dependencies are ready at once. */
 ilium_status prioritizer_start(struct context *context, const struct task_graph *graph,
-                               int32_t slots, struct prioritizer *prioritizer);
+                               struct capacity capacity, struct prioritizer *prioritizer);
 
 /* Notes that a chain of merged tasks has finished. */
 void prioritizer_finish(struct prioritizer *prioritizer, int32_t first_task, int32_t last_task);

@@ -119,5 +119,6 @@ void schedule_free(struct schedule *schedule) {
   memory_free(schedule->first_tickets);
   memory_free(schedule->batch_starts);
   memory_free(schedule->operations_before);
+  memory_free(schedule->lanes);
   *schedule = (struct schedule){0};
 }

@@ -5,8 +5,6 @@
 #include "schedule/prioritizer.h"
 #include "schedule/schedule.h"
 
-enum { NO_JOB = -1 };
-
 struct job_progress {
   int32_t issued, finished; /* units */
   int32_t last_batch;       /* the latest batch that holds any of them */

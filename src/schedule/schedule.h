@@ -10,11 +10,24 @@
 
 #include "schedule/graph.h"
 
-/* What the scheduler needs to know of a device. */
+/* These two follow the options `schedule` and `priority`. All but the first strategy are baselines,
+ * in which each batch is a launch: of one kind of task from one tree level, or of one task. */
+enum strategy { STRATEGY_BATCH, STRATEGY_LEVEL, STRATEGY_STREAMS, STRATEGY_SINGLE };
+enum priority { PRIORITY_PATH, PRIORITY_DIAGONAL };
+
+enum { NO_JOB = -1, STREAM_COUNT = 8 };
+
+/* What the scheduler needs to know of a device, and how it is to be driven. */
 struct capacity {
   int32_t slots;     /* units that run at once */
   int32_t max_depth; /* merging stops here, so that no unit holds its slot for long */
+  enum strategy strategy;
+  enum priority priority;
 };
+
+static inline bool needs_labels(struct capacity capacity) {
+  return capacity.strategy == STRATEGY_LEVEL || capacity.priority == PRIORITY_DIAGONAL;
+}
 
 /* Jobs are numbered in the order in which they start. */
 struct job {
@@ -28,7 +41,15 @@ struct portion {
   int32_t job, first_unit;
 };
 
+/* A job's place under STRATEGY_STREAMS, where job j is batch j. */
+struct lane {
+  int32_t after[STREAM_COUNT]; /* the job of each other stream to wait for first, or NO_JOB */
+  uint8_t stream;
+  bool is_awaited; /* by another stream */
+};
+
 struct schedule {
+  enum strategy strategy;
   int32_t job_count, portion_count, batch_count;
   struct job *jobs;
   int32_t *dependencies; /* jobs */
@@ -42,6 +63,7 @@ struct schedule {
   int32_t *batch_starts;     /* batch b is portions batch_starts[b] .. batch_starts[b + 1] */
   double *operations_before; /* by batch, and the total after the last */
   double predicted_time;     /* microseconds, by the tasks' estimates */
+  struct lane *lanes;        /* by job, or NULL without streams */
 };
 
 ilium_status schedule_build(struct context *context, const struct task_graph *graph,

@@ -26,13 +26,19 @@ void choose_target(int argc, char **argv) {
   if (status == ILIUM_RESOURCES) exit(77);
 }
 
-ilium_solver *new_solver(const char *options) {
-  ilium_solver *solver = NULL;
-  if (ilium_create(&solver) != ILIUM_OK) abort();
-  expect_ok(solver, ilium_set(solver, "device", chosen == CPU ? "cpu" : "gpu"));
+static void set_options(ilium_solver *solver, const char *options) {
   char name[32], value[32];
   for (int used = 0; sscanf(options, " %31[^=]=%31s%n", name, value, &used) == 2; options += used)
     expect_ok(solver, ilium_set(solver, name, value));
+}
+
+ilium_solver *new_solver(const char *options) {
+  const char *common = getenv("ILIUM_OPTIONS");
+  ilium_solver *solver = NULL;
+  if (ilium_create(&solver) != ILIUM_OK) abort();
+  expect_ok(solver, ilium_set(solver, "device", chosen == CPU ? "cpu" : "gpu"));
+  if (common) set_options(solver, common);
+  set_options(solver, options);
   return solver;
 }
 

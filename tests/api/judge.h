@@ -29,7 +29,7 @@ static inline int scaled_down(int full, int emulated) {
   return target() == EMULATOR ? emulated : full;
 }
 
-/* On the target, with options as "name=value name=value". */
+/* On the target, with options as "name=value name=value", after any in ILIUM_OPTIONS. */
 ilium_solver *new_solver(const char *options);
 
 #define expect_status(solver, call, status) check_status(solver, call, status, __FILE__, __LINE__)

@@ -16,5 +16,8 @@ ilium_example(readme ${CMAKE_CURRENT_BINARY_DIR}/readme.c "^x = 1 2 3\n$")
 # The sine is an eigenvector, so each step divides it by 1 + dt π².
 ilium_example(refactor ${PROJECT_SOURCE_DIR}/examples/refactor.c "step 7: 0.1539 in the middle")
 
+ilium_example(block_lu ${PROJECT_SOURCE_DIR}/examples/block_lu.c "^planned: [^\n]*e-1[5-7]\nas ready: [^\n]*e-1[5-7]\n$")
+target_link_libraries(example_block_lu PRIVATE OpenMP::OpenMP_C)
+
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME docs COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_docs.py)

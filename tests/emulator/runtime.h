@@ -49,6 +49,9 @@ struct cudaPointerAttributes {
 };
 
 using cudaStream_t = struct CUstream_st *;
+using cudaEvent_t = struct CUevent_st *;
+
+constexpr unsigned cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2;
 
 namespace emulator {
 
@@ -125,6 +128,26 @@ cudaError_t cudaMalloc(T **block, size_t bytes) {
 template <class T>
 cudaError_t cudaMallocHost(T **block, size_t bytes) {
   return emulator::allocate(reinterpret_cast<void **>(block), bytes, cudaMemoryTypeHost);
+}
+
+// Streams and events order nothing, since all work is done at once. They count as allocations.
+inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
+  return cudaMallocHost(stream, 1);
+}
+
+inline cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) {
+  return cudaMallocHost(event, 1);
+}
+
+inline cudaError_t cudaStreamDestroy(cudaStream_t stream) { return cudaFreeHost(stream); }
+inline cudaError_t cudaEventDestroy(cudaEvent_t event) { return cudaFreeHost(event); }
+
+inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return event ? cudaStreamSynchronize(stream) : cudaErrorInvalidValue;
+}
+
+inline cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+  return cudaEventRecord(event, stream);
 }
 
 #endif

@@ -63,6 +63,12 @@ class Installed(unittest.TestCase):
             run("cc", self.consumer / "main.c", "-o", program, *flags)
             self.assert_program_solves(program)
 
+    def test_the_example_of_the_scheduler_needs_only_what_is_installed(self):
+        program, path = self.scratch / "block_lu", str(self.libraries / "pkgconfig")
+        flags = shlex.split(run("pkg-config", "--cflags", "--libs", "ilium", PKG_CONFIG_PATH=path))
+        run("cc", SOURCE / "examples/block_lu.c", "-o", program, *flags, "-lm")
+        self.assertRegex(run(program), r"^planned: \d+ tasks .*\nas ready: ")
+
     def test_the_libraries_export_what_the_header_declares_and_no_other_prefix(self):
         header = (self.prefix / "include/ilium.h").read_text()
         declared = set(re.findall(r"^ILIUM_API [^(]*?(\w+)\(", header, re.MULTILINE))

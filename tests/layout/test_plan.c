@@ -54,6 +54,8 @@ static struct plan random_plan(ilium_solver *solver, enum method method) {
   machine.tiling.strip = machine.tiling.unit_columns * (1 + random_below(2));
   machine.capacity.slots = 1 << random_below(9);
   machine.capacity.max_depth = machine.tiling.group * (1 + random_below(3));
+  machine.capacity.strategy = random_below(2) ? STRATEGY_BATCH : random_below(4);
+  machine.capacity.priority = random_below(2);
   machine.longest_subtree = random_below(3) * 40;
   machine.workspace_share = random_below(3) * 0.5;
   machine.workspace_bytes = 0;

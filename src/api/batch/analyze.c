@@ -105,7 +105,7 @@ static ilium_status analyze(ilium_solver *solver, int32_t count, const ilium_mat
   TRY(upload_systems(batch));
   reset_verdicts(batch);
   analysis->seconds = seconds_now() - solver->startup_seconds - start;
-  return ILIUM_OK;
+  return write_picture(solver);
 }
 
 ilium_status batch_analyze(ilium_solver *solver, int64_t count, const ilium_matrix *views) {

@@ -18,6 +18,7 @@ struct run_state {
   struct replay *replay;
   unit_runner run;
   void *argument;
+  int32_t first, end; /* portions */
   atomic_bool stopped;
 };
 
@@ -51,9 +52,9 @@ static bool is_ready(const struct replay *replay, int32_t job) {
 }
 
 /* `first` is this thread's bound on the portions that have no unit left. */
-static bool claim(const struct replay *replay, int32_t *first, struct unit *unit) {
+static bool claim(const struct replay *replay, int32_t *first, int32_t end, struct unit *unit) {
   const struct schedule *schedule = &replay->schedule;
-  for (int32_t p = *first; p < schedule->portion_count && p - *first < LOOK_AHEAD; ++p) {
+  for (int32_t p = *first; p < end && p - *first < LOOK_AHEAD; ++p) {
     const int64_t size = schedule->first_tickets[p + 1] - schedule->first_tickets[p];
     const struct portion portion = schedule->portions[p];
     if (atomic_load_explicit(&replay->claimed[p], memory_order_relaxed) < size) {
@@ -78,12 +79,11 @@ static void take_units(void *argument, int thread, int threads) {
   (void)threads;
   struct run_state *state = argument;
   const struct replay *replay = state->replay;
-  int32_t first = 0;
+  int32_t first = state->first;
   int fruitless_looks = 0;
-  while (first < replay->schedule.portion_count &&
-         !atomic_load_explicit(&state->stopped, memory_order_relaxed)) {
+  while (first < state->end && !atomic_load_explicit(&state->stopped, memory_order_relaxed)) {
     struct unit unit;
-    if (!claim(replay, &first, &unit)) {
+    if (!claim(replay, &first, state->end, &unit)) {
       fruitless_looks = MIN(fruitless_looks + 1, YIELDING_LOOKS);
       rest(fruitless_looks);
       continue;
@@ -99,6 +99,16 @@ static void take_units(void *argument, int thread, int threads) {
 void replay_run(struct replay *replay, int threads, unit_runner run, void *argument) {
   memset(replay->claimed, 0, sizeof *replay->claimed * (size_t)replay->schedule.portion_count);
   memset(replay->jobs, 0, sizeof *replay->jobs * (size_t)replay->schedule.job_count);
-  struct run_state state = {replay, run, argument, false};
-  crew_run(threads, take_units, &state);
+  const struct schedule *schedule = &replay->schedule;
+  struct run_state state = {replay, run, argument, 0, schedule->portion_count, false};
+  const bool has_barriers =
+      schedule->strategy == STRATEGY_LEVEL || schedule->strategy == STRATEGY_SINGLE;
+  if (!has_barriers) crew_run(threads, take_units, &state);
+  for (int32_t batch = 0; has_barriers && batch < schedule->batch_count && !state.stopped;
+       ++batch) {
+    state.first = schedule->batch_starts[batch];
+    state.end = schedule->batch_starts[batch + 1];
+    const int64_t units = schedule->first_tickets[state.end] - schedule->first_tickets[state.first];
+    crew_run(units > 1 ? threads : 1, take_units, &state);
+  }
 }

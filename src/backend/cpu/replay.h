@@ -1,6 +1,7 @@
 /* Replays a schedule on threads, without barriers or locks. A free thread takes a unit of the
  * earliest portion whose job's dependencies have finished, so the recorded order serves as the
- * priority, and a thread that is held up delays only what depends on it. */
+ * priority, and a thread that is held up delays only what depends on it. Only the
+ * baselines `level` and `single` join their threads after each batch, as a launch would. */
 #ifndef ILIUM_BACKEND_CPU_REPLAY_H
 #define ILIUM_BACKEND_CPU_REPLAY_H
 

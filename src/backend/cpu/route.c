@@ -194,7 +194,7 @@ static ilium_status run_router(struct router *router, int threads) {
   for (int32_t p = 0; p < router->piece_count; ++p) TRY(list_forward(router, &router->pieces[p]));
   for (int32_t p = router->piece_count - 1; p >= 0; --p)
     TRY(list_backward(router, &router->pieces[p]));
-  TRY(schedule_build(router->context, &router->graph, (struct capacity){threads, 0},
+  TRY(schedule_build(router->context, &router->graph, (struct capacity){.slots = threads},
                      &route->schedule));
   return replay_create(router->context, &route->schedule, &route->replay);
 }

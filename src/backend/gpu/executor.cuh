@@ -23,6 +23,15 @@ union Results {
   Complex<double> sums[DOT_WARPS];
 };
 
+// What the launches of a baseline need.
+struct Baseline {
+  static constexpr int EVENTS = 32; // for each stream, used in turn
+  const schedule *launches;         // the loaded plan's, on the host, or null if it is no baseline
+  Buffer tickets;                   // by batch
+  cudaStream_t streams[STREAM_COUNT];
+  cudaEvent_t events[STREAM_COUNT][EVENTS];
+};
+
 struct executor {
   struct context *context;
   int device, card_count, multiprocessors;
@@ -34,6 +43,7 @@ struct executor {
   Results *results, *host_results;
   Buffer counters; // the factorization's tickets, then its jobs' finished units
   Buffer sweep_counters, sweep_values;
+  Baseline baseline;
 
   static constexpr int MOST_ALLOCATIONS = 128;
   Buffer allocations[MOST_ALLOCATIONS];

@@ -1,6 +1,6 @@
 // The module's one export: the GPU's table of functions. An executor keeps to the card that was
 // current when it opened, and each call leaves the caller's current card as it was.
-#include "backend/gpu/executor.cuh"
+#include "backend/gpu/baselines.cuh"
 
 #include <cstdio>
 #include <cstdlib>
@@ -69,6 +69,7 @@ cudaError_t inspect_card(executor &gpu) {
 void close_card(executor *gpu) {
   if (!gpu) return;
   for (const Buffer &allocation : gpu->allocations) release_counted(*gpu, allocation.block);
+  close_baseline(gpu->baseline);
   if (gpu->host_results) (void)cudaFreeHost(gpu->host_results);
   free(gpu);
 }
@@ -124,8 +125,9 @@ ilium_status inspect(executor *gpu, const matrix_tables *matrix, value_facts *fa
               [&](auto typed) { return typed.inspect(*gpu, *matrix, *facts); });
 }
 
-ilium_status load(executor *gpu, const matrix_tables *matrix, const plan * /*unused*/,
+ilium_status load(executor *gpu, const matrix_tables *matrix, const plan *plan,
                   const plan_tables *tables) {
+  TRY(call(gpu, [&] { return load_baseline(*gpu, plan->schedule); }));
   return call(gpu, matrix->scalar, [&](auto typed) { return typed.load(*gpu, *matrix, *tables); });
 }
 

@@ -1,4 +1,5 @@
 // Launches the kernels for one scalar type, which the build names as ILIUM_SCALAR.
+#include "backend/gpu/baselines.cuh"
 #include "backend/gpu/factor/kernel.cuh"
 #include "backend/gpu/sweep/steps.cuh"
 #include "backend/gpu/sweep/twigs.cuh"
@@ -180,6 +181,14 @@ template <class T>
 cudaError_t Launches<T>::run(executor &gpu, const plan_tables &plan, int32_t first, int32_t end) {
   int *counters = static_cast<int *>(gpu.counters.block);
   const BlockShape block = factor_block<T>(gpu);
+  if (gpu.baseline.launches)
+    return run_baseline(
+        gpu, first, end,
+        [&, threads = block.threads, bytes = block.shared_bytes](const BatchLaunch &one) {
+          return launch(
+              run_batches<T>, one.blocks, threads, bytes, one.stream, plan,
+              BatchRange{one.first_portion, one.end_portion, one.tickets_taken, counters + 1});
+        });
   if (first > 0) CUDA_TRY(clear(gpu, counters, sizeof(int)));
   return launch_blocks(gpu, run_batches<T>, gpu.factor_blocks, block.threads, block.shared_bytes,
                        plan, BatchRange{first, end, counters, counters + 1});

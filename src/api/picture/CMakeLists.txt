@@ -1,0 +1,1 @@
+ilium_sources(batches.c canvas.c patterns.c picture.c)

@@ -7,6 +7,10 @@
 #include "report.h"
 #include "request.h"
 
+/* A whole run, for the arguments after the program's name. The solver is NULL if there was no
+ * memory for one. */
+ilium_status run_command(char **arguments, ilium_solver *solver);
+
 /* Solves, or for ACTION_ANALYZE stops after the analysis. */
 ilium_status run_solver(struct context *context, const struct request *request,
                         ilium_solver *solver, struct report *report);

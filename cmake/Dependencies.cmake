@@ -14,3 +14,9 @@ foreach(name amd camd metis)
   target_include_directories(ilium_dependencies SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
   target_link_libraries(ilium_dependencies INTERFACE ${${name}_LIBRARY})
 endforeach()
+
+# Only ilium_mpi and its command link MPI.
+option(ILIUM_MPI "Build the distributed solver where MPI is found" ON)
+if(ILIUM_MPI)
+  find_package(MPI 3.0 COMPONENTS C)
+endif()

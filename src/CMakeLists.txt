@@ -37,9 +37,13 @@ function(ilium_typed_sources)
   endforeach()
 endfunction()
 
-foreach(stage support matrix prepare order symbolic pivot schedule layout backend solve api)
+foreach(stage support matrix prepare order symbolic pivot schedule layout spread backend solve api)
   add_subdirectory(${stage})
 endforeach()
+
+if(MPI_C_FOUND)
+  add_subdirectory(mpi)
+endif()
 
 if(TARGET ilium_gpu)
   add_dependencies(ilium ilium_gpu)

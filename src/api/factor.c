@@ -17,6 +17,7 @@ static ilium_status replay_with_trace(ilium_solver *solver, struct portion_time 
     TRY(holding_allocate(blocks, analysis->device, bytes, &tables->times));
   }
   tables->rules = pivot_rules_for(tables->scalar);
+  if (analysis->partners) return analysis->partners->replay(solver);
   TRY(resident_plan_replay(analysis->device, &analysis->matrix, &analysis->resident_matrix,
                            &analysis->plan, &analysis->resident_plan,
                            &solver->factorization.report));

@@ -8,7 +8,8 @@
 
 static void enter(ilium_solver *solver, struct visit *visit) {
   pthread_mutex_lock(&solver->lock);
-  solver->context.threads = visit_begin(visit, solver->options.threads);
+  solver->context.threads = visit_begin(
+      visit, solver->options.threads > 0 ? solver->options.threads : solver->default_threads);
 }
 
 /* Also clears what a step that was recovered from has left in the message. */

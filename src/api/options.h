@@ -16,7 +16,7 @@ enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
 /* Zeroed, these are the defaults. A number is 0 for "auto". */
 struct options {
   int device, method, layout, ordering, bisection, schedule, priority, singular, rcond;
-  int threads;
+  int mapping, threads;
   double tolerance;
   char trace[PATH_MAX], picture[PATH_MAX];
 };

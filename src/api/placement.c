@@ -3,8 +3,6 @@
 #include "api/blocks.h"
 #include "support/memory.h"
 
-enum { ENTRIES_WORTH_A_GPU = 200000 };
-
 /* Seconds. A GPU is bound by arithmetic, or by the chain of fronts and pivots from a leaf to the
  * root. */
 static const double GPU_FRONT = 25e-6, GPU_PIVOT = 0.6e-6, GPU_CALL = 300e-6;
@@ -32,6 +30,15 @@ ilium_status find_carrier(ilium_solver *solver, ilium_memory memory,
   return *carrier == &solver->gpu ? open_gpu(solver) : ILIUM_OK;
 }
 
+void describe_machine(const struct device *device, ilium_scalar scalar, int schedule, int priority,
+                      struct machine *machine) {
+  ON(device, describe, scalar, machine);
+  machine->capacity.strategy = (enum strategy)schedule;
+  machine->capacity.priority = (enum priority)priority;
+  /* A baseline aggregates nothing, so no subtree becomes one task. */
+  if (schedule != STRATEGY_BATCH) machine->longest_subtree = 0;
+}
+
 static ilium_status place_on(ilium_solver *solver, bool gpu) {
   struct analysis *analysis = &solver->analysis;
   if (gpu)
@@ -39,17 +46,15 @@ static ilium_status place_on(ilium_solver *solver, bool gpu) {
   else if (!solver->cpu.backend)
     TRY(device_open_cpu(&solver->context, &solver->cpu));
   analysis->device = gpu ? &solver->gpu : &solver->cpu;
-  ON(analysis->device, describe, analysis->matrix.scalar, &analysis->machine);
-  analysis->machine.capacity.strategy = (enum strategy)solver->options.schedule;
-  analysis->machine.capacity.priority = (enum priority)solver->options.priority;
-  /* A baseline aggregates nothing, so no subtree becomes one task. */
-  if (solver->options.schedule != STRATEGY_BATCH) analysis->machine.longest_subtree = 0;
+  describe_machine(analysis->device, analysis->matrix.scalar, solver->options.schedule,
+                   solver->options.priority, &analysis->machine);
   return ILIUM_OK;
 }
 
 ilium_status place_by_size(ilium_solver *solver, const ilium_matrix *view) {
   struct analysis *analysis = &solver->analysis;
   const struct pattern *rows = &analysis->matrix.rows;
+  if (analysis->partners) return analysis->partners->place(solver);
   const bool on_gpu = view->index_memory == ILIUM_GPU || view->value_memory == ILIUM_GPU;
   if (analysis->device_choice == DEVICE_AUTO && on_gpu) analysis->device_choice = DEVICE_GPU;
   if (analysis->device_choice != DEVICE_AUTO)

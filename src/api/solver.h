@@ -36,6 +36,7 @@ struct analysis {
   struct sequence sequence; /* these two are empty for the layout fronts */
   struct blocks blocks;
 
+  const struct partners *partners; /* the solver's, or NULL if it does this matrix alone */
   const struct device *device;
   struct machine machine;
   struct plan plan;
@@ -63,6 +64,15 @@ struct factorization {
   double seconds;
 };
 
+/* Other processes, which share the factors (mpi/member.h). These take the place of the solver's own
+ * steps. `measure` gives false for a statistic that is the solver's own. */
+struct partners {
+  ilium_status (*place)(ilium_solver *solver);
+  ilium_status (*plan)(ilium_solver *solver);
+  ilium_status (*replay)(ilium_solver *solver);
+  bool (*measure)(ilium_solver *solver, const char *name, double *value);
+};
+
 struct ilium_solver {
   pthread_mutex_t lock;
   struct context context;
@@ -70,6 +80,8 @@ struct ilium_solver {
   int32_t *given_order;
   int64_t given_order_size;
   void *stream;
+  const struct partners *partners; /* NULL on one process */
+  int default_threads;             /* what `auto` means, if not all cores */
 
   struct device cpu, gpu; /* opened when first needed */
   double startup_seconds;
@@ -83,10 +95,16 @@ struct ilium_solver {
 
 /* placement.c */
 
+enum { ENTRIES_WORTH_A_GPU = 200000 };
+
 ilium_status open_gpu(ilium_solver *solver);
 
 /* The device that can copy to and from the caller's memory and the analysis's device. */
 ilium_status find_carrier(ilium_solver *solver, ilium_memory memory, const struct device **carrier);
+
+/* The device's machine, under these values of the options `schedule` and `priority`. */
+void describe_machine(const struct device *device, ilium_scalar scalar, int schedule, int priority,
+                      struct machine *machine);
 
 /* Sets the analysis's device and machine: at first from the view, and again once there is a tree.
  */

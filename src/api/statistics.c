@@ -45,6 +45,7 @@ enum need {
   X(plan_s, "real", ANALYZED, analysis->step_seconds[PLAN], "Index maps, tasks and the schedule") \
   X(upload_s, "real", ANALYZED, analysis->step_seconds[UPLOAD], "Putting the tables on the device") \
   X(factor_s, "real", FACTORED, factorization->seconds, "The latest factorization") \
+  X(sent_bytes, "integer", FACTORED, 0, "What the ranks sent each other of fronts and contributions in it") \
   X(solve_s, "real", SOLVED, solver->solve_seconds, "The latest solve, with its residual check and refinement") \
   X(substitute_s, "real", SOLVED, outcome->substitute_seconds, "Of that: one pass through the factors") \
   X(backward_error, "real", SOLVED, outcome->errors.normwise, "The normwise backward error, worst over the right-hand sides") \
@@ -164,6 +165,9 @@ ilium_status solver_statistic(ilium_solver *solver, const char *name, double *nu
   bool available = false;
   TRY(find_name(context, ilium_describe_statistic, "statistic", name, &index));
   if (!number && !text) return FAIL(context, ILIUM_INVALID, "the place for the value is NULL");
+  if (solver->analysis.partners && solver->analysis.uploaded && number &&
+      solver->partners->measure(solver, STATISTICS[index].description.name, number))
+    return ILIUM_OK;
   TRY(applies(solver, STATISTICS[index].need, &available));
   if (!available)
     return FAIL(context, ILIUM_INVALID,

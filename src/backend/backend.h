@@ -10,9 +10,15 @@
 
 struct executor;
 
+/* One sweep alone serves a plan whose roots have borders, each at positions of its own that no
+ * front eliminates. There the forward sweep, given zeros, leaves what it would pass on to a parent,
+ * and the backward sweep reads the solution. */
+enum half { BOTH_SWEEPS, FORWARD_ONLY, BACKWARD_ONLY };
+
 /* The system that a solve is for. Both flags together mean Aᴴ. */
 struct orientation {
   bool transposed, conjugated;
+  enum half half;
 };
 
 /* Maxima over the rows for one solution, in moduli. A NaN counts as larger than any number. */
@@ -107,6 +113,10 @@ struct backend {
   ilium_status (*system_residuals)(struct executor *executor, const struct matrix_tables *matrix,
                                    const struct systems *systems, bool conjugated, const void *b,
                                    const void *x, void *r, struct residual_norms *norms);
+
+  /* Runs all portions of any tables as one batch, and adds to their report. Their jobs have no
+   * dependencies, and the loaded plan stays as it is. */
+  ilium_status (*run_batch)(struct executor *executor, const struct plan_tables *tables);
 };
 
 const struct backend *cpu_backend(void);

@@ -51,6 +51,10 @@ struct front {
   int32_t stride;                   /* of the first tile of columns of a panel: at least `rows` */
   int32_t parent;                   /* or -1 */
   int32_t first_child, child_count; /* in `children` */
+
+  /* Units leave out this many of the first rows, and of the last. Both are 0 but in spread/views.h.
+   */
+  int32_t skipped_above, skipped_below;
 };
 
 enum operation_kind {
@@ -135,11 +139,13 @@ EVERYWHERE struct region unit_region(const struct tiling *tiling, const struct f
     unit -= region.side * across * down;
     region.column_begin += unit % across * tiling->unit_columns;
     region.column_end = MIN(region.column_end, region.column_begin + tiling->unit_columns);
-    region.row_begin = region.column_begin + unit / across * tiling->unit_rows;
+    unit /= across;
+    region.row_begin = region.column_begin;
   } else {
-    region.row_begin = row_below(front, region.column_end) + unit * tiling->unit_rows;
+    region.row_begin = row_below(front, region.column_end);
   }
-  region.row_end = MIN(front->rows, region.row_begin + tiling->unit_rows);
+  region.row_begin = MAX(region.row_begin, front->skipped_above) + unit * tiling->unit_rows;
+  region.row_end = MIN(front->rows - front->skipped_below, region.row_begin + tiling->unit_rows);
   return region;
 }
 

@@ -23,7 +23,7 @@ static int64_t labelled_number(const char *path, const char *label) {
   return number;
 }
 
-int64_t memory_available(void) {
+int64_t memory_available_to_all(void) {
   int64_t available = INT64_MAX;
   const int64_t free_kib = labelled_number("/proc/meminfo", "MemAvailable:");
   const int64_t swap_kib = labelled_number("/proc/meminfo", "SwapFree:");
@@ -32,7 +32,11 @@ int64_t memory_available(void) {
   const int64_t group_limit = labelled_number("/sys/fs/cgroup/memory.max", "");
   const int64_t group_use = labelled_number("/sys/fs/cgroup/memory.stat", "anon ");
   if (group_limit >= 0) available = MIN(available, group_limit - MAX(group_use, 0));
+  return MAX(available, 0);
+}
 
+int64_t memory_available(void) {
+  int64_t available = memory_available_to_all();
   const int64_t address_limit = labelled_number("/proc/self/limits", "Max address space");
   const int64_t address_kib = labelled_number("/proc/self/status", "VmSize:");
   if (address_limit >= 0) available = MIN(available, address_limit - 1024 * MAX(address_kib, 0));

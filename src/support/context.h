@@ -17,6 +17,7 @@ enum { MESSAGE_SIZE = 768 };
 struct context {
   int threads;
   int base; /* added to each row and column that a message names */
+  int card; /* the GPU to open, counted from 1 and round again; 0 for the current one */
   ilium_progress progress;
   void *progress_user;
   int64_t bytes, peak_bytes; /* kept atomically by support/memory.c */

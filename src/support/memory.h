@@ -33,4 +33,7 @@ void memory_explain_refusal(struct context *context);
 /* The bytes that this process can still expect to get, under the system's and its own limits. */
 int64_t memory_available(void);
 
+/* The same for all processes of the machine together. */
+int64_t memory_available_to_all(void);
+
 #endif

@@ -17,7 +17,9 @@ static ilium_status open_executor(struct context *context, struct executor **exe
 }
 
 static void close_executor(struct executor *executor) {
-  if (executor) cpu_unload(executor);
+  if (!executor) return;
+  cpu_unload(executor);
+  memory_free(executor->batch_scratch);
   memory_free(executor);
 }
 
@@ -156,6 +158,7 @@ const struct backend *cpu_backend(void) {
       .load = cpu_load,
       .start = cpu_start,
       .run = cpu_run,
+      .run_batch = cpu_run_batch,
       .substitute = substitute,
       .residual = residual,
       .dot = dot,

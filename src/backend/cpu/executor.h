@@ -15,6 +15,8 @@ struct worker {
 struct executor {
   struct context *context;
   enum instructions instructions;
+  char *batch_scratch; /* for all threads of cpu_run_batch */
+  int64_t batch_scratch_bytes;
 
   /* For the loaded plan. */
   int worker_count;
@@ -33,13 +35,14 @@ static inline struct pattern rows_of(const struct matrix_tables *matrix) {
   return (struct pattern){matrix->n, (int64_t *)matrix->starts, (int32_t *)matrix->columns};
 }
 
-/* These three are as in struct backend. cpu_unload frees what cpu_load made. */
+/* These four are as in struct backend. cpu_unload frees what cpu_load made. */
 ilium_status cpu_load(struct executor *executor, const struct matrix_tables *matrix,
                       const struct plan *plan, const struct plan_tables *tables);
 ilium_status cpu_start(struct executor *executor, const struct matrix_tables *matrix,
                        const struct plan_tables *tables);
 ilium_status cpu_run(struct executor *executor, const struct plan_tables *tables, int32_t first,
                      int32_t end);
+ilium_status cpu_run_batch(struct executor *executor, const struct plan_tables *tables);
 void cpu_unload(struct executor *executor);
 
 /* Clears the factors and puts the scaled entries in their places. Gives the largest. */

@@ -39,8 +39,10 @@ void cpu_unload(struct executor *executor) {
   memory_free(executor->work);
   replay_free(&executor->factorization);
   route_free(&executor->route);
-  *executor =
-      (struct executor){.context = executor->context, .instructions = executor->instructions};
+  *executor = (struct executor){.context = executor->context,
+                                .instructions = executor->instructions,
+                                .batch_scratch = executor->batch_scratch,
+                                .batch_scratch_bytes = executor->batch_scratch_bytes};
 }
 
 static ilium_status hire_workers(struct executor *executor, const struct plan *plan,
@@ -78,7 +80,7 @@ ilium_status cpu_load(struct executor *executor, const struct matrix_tables *mat
   TRY(replay_create(context, &plan->schedule, &executor->factorization));
   if (tables->blocks) return cpu_blocks_load(executor, matrix, tables);
   TRY(hire_workers(executor, plan, tables->scalar));
-  TRY(route_build(context, plan, executor->worker_count, &executor->route));
+  TRY(route_build(context, plan, tables->borders, executor->worker_count, &executor->route));
   if (matrix->n > 0)
     crew_run(crew_size(context, 4 * matrix->entries), find_destinations,
              &(struct loading){matrix, tables});
@@ -190,4 +192,50 @@ ilium_status cpu_run(struct executor *executor, const struct plan_tables *tables
   if (uses_blas) blas_end();
   for (int t = 0; t < threads; ++t) join_report(tables->report, &executor->workers[t].report);
   return run.status;
+}
+
+struct lone_batch {
+  struct factorization run;
+  int64_t scratch_bytes; /* of a thread */
+  atomic_llong tickets;
+};
+
+static void run_tickets(void *argument, int part, int parts) {
+  (void)parts;
+  struct lone_batch *batch = argument;
+  const struct plan_tables *tables = batch->run.tables;
+  struct worker worker = {.scratch =
+                              batch->run.executor->batch_scratch + part * batch->scratch_bytes};
+  int32_t p = 0;
+  for (int64_t ticket = batch->tickets++; ticket < tables->first_tickets[tables->portion_count];
+       ticket = batch->tickets++) {
+    while (tables->first_tickets[p + 1] <= ticket) ++p;
+    const int32_t unit =
+        tables->portions[p].first_unit + (int32_t)(ticket - tables->first_tickets[p]);
+    run_flushed(&batch->run, &worker, (struct unit){p, tables->portions[p].job, unit});
+  }
+#pragma omp critical(ilium_report)
+  join_report(tables->report, &worker.report);
+}
+
+ilium_status cpu_run_batch(struct executor *executor, const struct plan_tables *tables) {
+  struct context *context = executor->context;
+  const struct plan largest = {
+      .tiling = tables->tiling, .front_count = 1, .fronts = &(struct front){.rows = MAX_ORDER}};
+  struct lone_batch batch = {.run = {.executor = executor, .tables = tables},
+                             .scratch_bytes = machine_scratch_bytes(&largest, tables->scalar)};
+  const int threads = (int)MIN(context->threads, tables->first_tickets[tables->portion_count]);
+  if (tables->report->indefinite) return ILIUM_OK;
+  if (threads * batch.scratch_bytes > executor->batch_scratch_bytes) {
+    memory_free(executor->batch_scratch);
+    executor->batch_scratch = NEW(context, char, context->threads *batch.scratch_bytes);
+    executor->batch_scratch_bytes =
+        executor->batch_scratch ? context->threads * batch.scratch_bytes : 0;
+    if (!executor->batch_scratch) return OUT_OF_MEMORY(context);
+  }
+  const bool uses_blas = executor->instructions == INSTRUCTIONS_PORTABLE;
+  if (uses_blas) blas_begin();
+  crew_run(threads, run_tickets, &batch);
+  if (uses_blas) blas_end();
+  return ILIUM_OK;
 }

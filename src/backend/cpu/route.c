@@ -28,6 +28,7 @@ struct node {
 struct router {
   struct context *context;
   const struct plan *plan;
+  const int32_t *borders;
   struct route *route;
   struct node *nodes;
   struct piece *pieces;
@@ -97,15 +98,17 @@ static ilium_status assign_targets(const struct router *router) {
   for (int32_t f = plan->front_count - 1; f >= 0; --f) {
     const struct front *front = &plan->fronts[f];
     const int32_t size = border_size(front), parent = front->parent;
-    const bool spills =
-        size > 0 && parent != f + 1 && router->nodes[parent].piece != router->nodes[f].piece;
+    const bool spills = size > 0 && parent >= 0 && parent != f + 1 &&
+                        router->nodes[parent].piece != router->nodes[f].piece;
     route->spills[f] = spills ? route->rows : NO_SPILL;
     if (spills && size > INT32_MAX - route->rows)
       return FAIL(router->context, ILIUM_RESOURCES,
                   "substitution would need more than 2^31 rows of workspace; use fewer threads");
     for (int64_t k = front->border; k < front->border + size; ++k)
-      route->targets[k] =
-          spills ? route->rows++ : route_target(route, &plan->fronts[parent], plan->parent_rows[k]);
+      route->targets[k] = parent < 0 ? router->borders[k]
+                          : spills
+                              ? route->rows++
+                              : route_target(route, &plan->fronts[parent], plan->parent_rows[k]);
   }
   return ILIUM_OK;
 }
@@ -199,8 +202,8 @@ static ilium_status run_router(struct router *router, int threads) {
   return replay_create(router->context, &route->schedule, &route->replay);
 }
 
-ilium_status route_build(struct context *context, const struct plan *plan, int threads,
-                         struct route *route) {
+ilium_status route_build(struct context *context, const struct plan *plan, const int32_t *borders,
+                         int threads, struct route *route) {
   const int32_t count = plan->front_count;
   const int64_t border_count =
       count > 0 ? plan->fronts[count - 1].border + border_size(&plan->fronts[count - 1]) : 0;
@@ -208,6 +211,7 @@ ilium_status route_build(struct context *context, const struct plan *plan, int t
                           .targets = NEW(context, int32_t, border_count)};
   struct router router = {.context = context,
                           .plan = plan,
+                          .borders = borders,
                           .route = route,
                           .nodes = NEW_ZEROED(context, struct node, count)};
   const ilium_status status = run_router(&router, threads);

@@ -60,7 +60,9 @@ static bool run_step(void *argument, int thread, struct unit unit) {
   const struct route *route = all->sweep.route;
   struct sweep own = all->sweep;
   own.scratch = all->workers[thread].scratch;
-  TYPED(sweep_step)(&own, &route->steps[route->schedule.jobs[unit.job].first_task], unit.number);
+  const struct step *step = &route->steps[route->schedule.jobs[unit.job].first_task];
+  if (all->orientation.half != (step->kind < BACKWARD_BELOW ? BACKWARD_ONLY : FORWARD_ONLY))
+    TYPED(sweep_step)(&own, step, unit.number);
   return true;
 }
 

@@ -41,7 +41,8 @@ struct executor {
   cudaStream_t stream;
 
   Results *results, *host_results;
-  Buffer counters; // the factorization's tickets, then its jobs' finished units
+  Buffer counters;       // the factorization's tickets, then its jobs' finished units
+  Buffer batch_counters; // the same for run_batch
   Buffer sweep_counters, sweep_values;
   Baseline baseline;
 
@@ -71,6 +72,7 @@ struct Launches {
   static cudaError_t load(executor &gpu, const matrix_tables &matrix, const plan_tables &plan);
   static cudaError_t start(executor &gpu, const matrix_tables &matrix, const plan_tables &plan);
   static cudaError_t run(executor &gpu, const plan_tables &plan, int32_t first, int32_t end);
+  static cudaError_t run_batch(executor &gpu, const plan_tables &plan);
   static cudaError_t substitute(executor &gpu, const plan_tables &plan, orientation orientation,
                                 int32_t count, const void *b, void *x);
   static cudaError_t residual(executor &gpu, const matrix_tables &matrix, bool conjugated,

@@ -49,7 +49,12 @@ static bool is_on_gpu(const void *address) {
 cudaError_t copy_memory(executor &gpu, const transfer &transfer) {
   const bool in_one_piece =
       transfer.to_pitch == transfer.bytes && transfer.from_pitch == transfer.bytes;
-  for (int64_t row = 0; row < (in_one_piece ? 1 : transfer.rows); ++row)
+  const bool is_block = !in_one_piece && transfer.rows > 1 &&
+                        std::max(transfer.to_pitch, transfer.from_pitch) <= INT32_MAX;
+  if (is_block)
+    CUDA_TRY(cudaMemcpy2DAsync(transfer.to, transfer.to_pitch, transfer.from, transfer.from_pitch,
+                               transfer.bytes, transfer.rows, cudaMemcpyDefault, gpu.stream));
+  for (int64_t row = 0; !is_block && row < (in_one_piece ? 1 : transfer.rows); ++row)
     CUDA_TRY(cudaMemcpyAsync(static_cast<char *>(transfer.to) + row * transfer.to_pitch,
                              static_cast<const char *>(transfer.from) + row * transfer.from_pitch,
                              transfer.bytes * (in_one_piece ? transfer.rows : 1), cudaMemcpyDefault,

@@ -1,5 +1,5 @@
-// The module's one export: the GPU's table of functions. An executor keeps to the card that was
-// current when it opened, and each call leaves the caller's current card as it was.
+// The module's one export: the GPU's table of functions. An executor keeps to the card that it
+// opened on, and each call leaves the caller's current card as it was.
 #include "backend/gpu/baselines.cuh"
 
 #include <cstdio>
@@ -54,8 +54,6 @@ __global__ void probe() {}
 
 cudaError_t inspect_card(executor &gpu) {
   cudaFuncAttributes attributes = {};
-  CUDA_TRY(cudaGetDeviceCount(&gpu.card_count));
-  CUDA_TRY(cudaGetDevice(&gpu.device));
   CUDA_TRY(
       cudaDeviceGetAttribute(&gpu.multiprocessors, cudaDevAttrMultiProcessorCount, gpu.device));
   CUDA_TRY(cudaDeviceGetAttribute(&gpu.double_penalty, cudaDevAttrSingleToDoublePrecisionPerfRatio,
@@ -64,6 +62,13 @@ cudaError_t inspect_card(executor &gpu) {
   gpu.modern = attributes.ptxVersion >= 80;
   CUDA_TRY(allocate_counted(gpu, sizeof(Results), reinterpret_cast<void **>(&gpu.results)));
   return cudaMallocHost(reinterpret_cast<void **>(&gpu.host_results), sizeof(Results));
+}
+
+cudaError_t take_card(executor &gpu) {
+  CUDA_TRY(cudaGetDeviceCount(&gpu.card_count));
+  CUDA_TRY(cudaGetDevice(&gpu.device));
+  if (gpu.context->card > 0) gpu.device = (gpu.context->card - 1) % gpu.card_count;
+  return on_own_card(gpu, [&] { return inspect_card(gpu); });
 }
 
 void close_card(executor *gpu) {
@@ -81,7 +86,7 @@ ilium_status open_card(context *context, executor **opened) {
     return ILIUM_RESOURCES;
   }
   gpu->context = context;
-  const ilium_status status = status_of(*gpu, inspect_card(*gpu));
+  const ilium_status status = status_of(*gpu, take_card(*gpu));
   *opened = status == ILIUM_OK ? gpu : nullptr;
   if (status != ILIUM_OK) close_card(gpu);
   return status;
@@ -140,6 +145,10 @@ ilium_status run(executor *gpu, const plan_tables *tables, int32_t first, int32_
               [&](auto typed) { return typed.run(*gpu, *tables, first, end); });
 }
 
+ilium_status run_batch(executor *gpu, const plan_tables *tables) {
+  return call(gpu, tables->scalar, [&](auto typed) { return typed.run_batch(*gpu, *tables); });
+}
+
 ilium_status substitute(executor *gpu, const plan_tables *tables, orientation orientation,
                         int32_t count, const void *b, void *x) {
   return call(gpu, tables->scalar, [&](auto typed) {
@@ -187,4 +196,5 @@ extern "C" ILIUM_API const backend ilium_gpu_backend = {
     "gpu",      false,           SOLVE_WIDTH, open_card, close_card, set_stream,
     describe,   available_bytes, peak_bytes,  allocate,  release,    copy,
     finish,     gather,          inspect,     load,      start,      run,
-    substitute, residual,        dot,         combine,   survey,     system_residuals};
+    substitute, residual,        dot,         combine,   survey,     system_residuals,
+    run_batch};

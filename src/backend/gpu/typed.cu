@@ -128,8 +128,12 @@ cudaError_t substitute_with(executor &gpu, const plan_tables &plan, orientation 
                             orientation.conjugated};
   CUDA_TRY(launch_blocks(gpu, enter_sweeps<T, Width>, blocks, PASS_THREADS, 0,
                          orientation.transposed ? columns : rows, b, values));
-  CUDA_TRY((launch_sweep<T, Width, true>(gpu, plan, sweep(true))));
-  CUDA_TRY((launch_sweep<T, Width, false>(gpu, plan, sweep(false))));
+  if (orientation.half != BACKWARD_ONLY)
+    CUDA_TRY((launch_sweep<T, Width, true>(gpu, plan, sweep(true))));
+  CUDA_TRY(orientation.half == FORWARD_ONLY
+               ? launch_pass(gpu, pass_on_updates<T, Width>, int64_t{plan.front_count} * WARP, plan,
+                             sweep(true))
+               : (launch_sweep<T, Width, false>(gpu, plan, sweep(false))));
   return launch_blocks(gpu, leave_sweeps<T, Width>, blocks, PASS_THREADS, 0,
                        orientation.transposed ? rows : columns, values, x);
 }
@@ -192,6 +196,17 @@ cudaError_t Launches<T>::run(executor &gpu, const plan_tables &plan, int32_t fir
   if (first > 0) CUDA_TRY(clear(gpu, counters, sizeof(int)));
   return launch_blocks(gpu, run_batches<T>, gpu.factor_blocks, block.threads, block.shared_bytes,
                        plan, BatchRange{first, end, counters, counters + 1});
+}
+
+template <class T>
+cudaError_t Launches<T>::run_batch(executor &gpu, const plan_tables &plan) {
+  CUDA_TRY(reserve(gpu, gpu.batch_counters, (plan.job_count + 1) * int64_t{sizeof(int)}));
+  int *counters = static_cast<int *>(gpu.batch_counters.block);
+  const BlockShape block = factor_block<T>(gpu);
+  CUDA_TRY(clear(gpu, counters, sizeof(int)));
+  return launch_blocks(gpu, run_batches<T>, gpu.multiprocessors * resident_blocks<T>(gpu),
+                       block.threads, block.shared_bytes, plan,
+                       BatchRange{0, plan.portion_count, counters, counters + 1});
 }
 
 template <class T>

@@ -156,6 +156,17 @@ __global__ void enter_sweeps(const SweepEnd end, const T *b, T *values) {
                  : T{};
 }
 
+// Puts the roots' updates at their borders' positions. A warp looks at each front.
+template <class T, int Width>
+__global__ void pass_on_updates(const plan_tables plan, const Sweep<T> sweep) {
+  for (int64_t f = grid_thread() / WARP; f < plan.front_count; f += gridDim.x * blockDim.x / WARP) {
+    const front &root = plan.fronts[f];
+    for (int k = lane_index(); root.parent < 0 && k < border_size(&root) * Width; k += WARP)
+      sweep.values[int64_t{plan.borders[root.border + k / Width]} * Width + k % Width] =
+          sweep.updates[root.border * Width + k];
+  }
+}
+
 template <class T, int Width>
 __global__ void leave_sweeps(const SweepEnd end, const T *values, T *x) {
   const int64_t i = grid_thread();

@@ -1,0 +1,200 @@
+/* The leader's solver calls on its partners, and each call becomes a command to all ranks. */
+#include "api/guest.h"
+#include "mpi/member.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct member *member_of(const ilium_solver *solver) {
+  return (struct member *)solver->partners;
+}
+
+static ilium_status open_device(struct member *member, bool gpu) {
+  if (member->device.backend && member->device.backend->on_host != gpu) return ILIUM_OK;
+  device_close(&member->device);
+  return (gpu ? device_open_gpu : device_open_cpu)(member->context, &member->device);
+}
+
+/* All ranks use one kind of device, since a strip's layout follows its tile. */
+static ilium_status place_together(struct member *member, const struct command *command) {
+  struct team *team = &member->team;
+  load_free(&member->load);
+  ilium_status status = team_agree(team, open_device(member, command->device != DEVICE_CPU));
+  if (status != ILIUM_OK && command->device == DEVICE_AUTO)
+    status = team_agree(team, open_device(member, false));
+  TRY(status);
+  describe_machine(&member->device, command->scalar, command->schedule, command->priority,
+                   &member->machine);
+  int tiles[2] = {member->machine.tiling.tile, -member->machine.tiling.tile};
+  team_reduce(team, tiles, 2, MPI_INT, MPI_MAX);
+  if (tiles[0] == -tiles[1]) return ILIUM_OK;
+  return FAIL(member->context, ILIUM_RESOURCES,
+              "the ranks' cards are of generations that cut tiles differently; use cards of one "
+              "generation, or the device cpu");
+}
+
+static ilium_status obey(struct member *member, const struct command *command) {
+  switch (command->kind) {
+  case DO_PLACE:
+    return place_together(member, command);
+  case DO_LOAD:
+    return member_load(member, command);
+  case DO_FACTOR:
+    return member_factor(member, command);
+  case DO_SUBSTITUTE:
+    return member_substitute(member, command, NULL, NULL, NULL);
+  default:
+    member_measure(member, "", NULL);
+    return ILIUM_OK;
+  }
+}
+
+void member_announce(struct member *member, struct command *command) {
+  command->threads = member->context->threads;
+  team_await(&member->team, command, sizeof *command);
+}
+
+static ilium_status give(struct member *member, struct command command) {
+  member_announce(member, &command);
+  return obey(member, &command);
+}
+
+ilium_status member_serve(struct member *member) {
+  for (;;) {
+    struct command command = {.kind = DO_DISMISS};
+    struct visit visit;
+    team_await(&member->team, &command, sizeof command);
+    if (command.kind == DO_DISMISS || member->team.error)
+      return team_agree(&member->team, ILIUM_OK);
+    member->context->threads = visit_begin(&visit, command.threads);
+    (void)obey(member, &command); /* the leader has the same status, and decides */
+    visit_end(&visit);
+  }
+}
+
+ilium_status member_dismiss(struct member *member, ilium_status status) {
+  member_announce(member, &(struct command){.kind = DO_DISMISS});
+  return team_agree(&member->team, status);
+}
+
+static ilium_status substitute(struct executor *executor, const struct plan_tables *tables,
+                               struct orientation orientation, int32_t count, const void *b,
+                               void *x) {
+  (void)executor;
+  struct member *member = tables->factors;
+  struct command command = {.kind = DO_SUBSTITUTE, .orientation = orientation, .count = count};
+  member_announce(member, &command);
+  return member_substitute(member, &command, tables, b, x);
+}
+
+static ilium_status place(ilium_solver *solver) {
+  struct member *member = member_of(solver);
+  struct analysis *analysis = &solver->analysis;
+  const bool is_small = analysis->matrix.rows.starts[analysis->matrix.rows.n] <
+                        ENTRIES_WORTH_A_GPU * (int64_t)member->team.count;
+  const int device =
+      analysis->device_choice == DEVICE_AUTO && is_small ? DEVICE_CPU : analysis->device_choice;
+  if (solver->options.picture[0])
+    return FAIL(&solver->context, ILIUM_INVALID,
+                "a picture is drawn only on one rank; clear the option picture");
+  if (!solver->cpu.backend) TRY(device_open_cpu(&solver->context, &solver->cpu));
+  const double start = seconds_now();
+  TRY(give(member, (struct command){.kind = DO_PLACE,
+                                    .device = device,
+                                    .schedule = solver->options.schedule,
+                                    .priority = solver->options.priority,
+                                    .scalar = analysis->matrix.scalar}));
+  if (!member->device.backend->on_host) solver->startup_seconds += seconds_now() - start;
+
+  member->backend = *solver->cpu.backend;
+  member->backend.name = member->device.backend->name;
+  member->backend.solve_width =
+      MIN(member->backend.solve_width, member->device.backend->solve_width);
+  member->backend.substitute = substitute;
+  member->proxy = (struct device){&member->backend, solver->cpu.executor, &solver->context};
+  member->mapping = solver->options.mapping;
+  analysis->device = &member->proxy;
+  analysis->device_choice = DEVICE_CPU;
+  analysis->machine = member->machine;
+  return ILIUM_OK;
+}
+
+/* The leader's tables have the pivots, and the member in place of factors. */
+static ilium_status plan(ilium_solver *solver) {
+  struct member *member = member_of(solver);
+  struct analysis *analysis = &solver->analysis;
+  const struct tree *tree = &analysis->tree;
+  struct plan_tables *tables = &analysis->resident_plan.tables;
+  struct holding *blocks = &analysis->resident_plan.number_blocks;
+  const int64_t n = tree->n, bytes = n * (int64_t)scalar_size(analysis->matrix.scalar);
+  *tables = (struct plan_tables){.scalar = analysis->matrix.scalar,
+                                 .method = analysis->method,
+                                 .n = tree->n,
+                                 .rows = tree->rows,
+                                 .columns = tree->columns,
+                                 .factors = member};
+  TRY(holding_allocate(blocks, &member->proxy, bytes, &tables->inverse_pivots));
+  TRY(holding_allocate(blocks, &member->proxy, bytes, &tables->inverse_couplings));
+  TRY(holding_allocate(blocks, &member->proxy, n * (int64_t)sizeof(int32_t), &tables->sources));
+  TRY(holding_allocate(blocks, &member->proxy, n, &tables->paired));
+  TRY(holding_allocate(blocks, &member->proxy, n, &tables->failed));
+  return give(member, (struct command){.kind = DO_LOAD,
+                                       .mapping = member->mapping,
+                                       .scalar = tables->scalar,
+                                       .method = tables->method,
+                                       .n = tree->n,
+                                       .front_count = tree->front_count,
+                                       .border_count = tree->border_starts[tree->front_count]});
+}
+
+static ilium_status factor(ilium_solver *solver) {
+  if (solver->options.trace[0])
+    return FAIL(&solver->context, ILIUM_INVALID,
+                "a trace is written only on one rank; clear the option trace");
+  return give(
+      member_of(solver),
+      (struct command){.kind = DO_FACTOR, .rules = solver->analysis.resident_plan.tables.rules});
+}
+
+static bool measure(ilium_solver *solver, const char *name, double *value) {
+  return member_measure(member_of(solver), name, value);
+}
+
+ilium_status member_create(MPI_Comm communicator, struct member **created) {
+  struct context context = {.threads = 1};
+  struct team team;
+  ilium_solver *solver = NULL;
+  *created = NULL;
+  if (!mpi_is_running() || communicator == MPI_COMM_NULL) return ILIUM_INVALID;
+  struct member *member = calloc(1, sizeof *member);
+  ilium_status status = team_open(&context, communicator, &team);
+  if (status == ILIUM_OK)
+    status = team_agree(&team, member ? ilium_create(&solver) : ILIUM_RESOURCES);
+  if (status != ILIUM_OK || !solver) {
+    team_close(&team);
+    ilium_destroy(solver);
+    free(member);
+    return status;
+  }
+  *member = (struct member){.partners = {place, plan, factor, measure},
+                            .team = team,
+                            .solver = solver,
+                            .context = &solver->context};
+  member->team.context = member->context;
+  member->context->threads = solver->default_threads = team.threads;
+  if (team.count > 1) {
+    solver->partners = &member->partners;
+    member->context->card = 1 + team.seat;
+  }
+  *created = member;
+  return ILIUM_OK;
+}
+
+void member_destroy(struct member *member) {
+  if (!member) return;
+  load_free(&member->load);
+  device_close(&member->device);
+  ilium_destroy(member->solver);
+  team_close(&member->team);
+  free(member);
+}

@@ -1,0 +1,137 @@
+/* The tables and the memory of a rank's spread fronts. */
+#include "mpi/member.h"
+#include "support/memory.h"
+
+enum { RECORD_ALIGNMENT = 64 };
+
+static int64_t root_contribution_size(const struct share *share, const struct spread_child *child) {
+  const int32_t size = child->grid.size - child->grid.pivots;
+  return child->held == NOT_HELD || child->grid.group.count > 1
+             ? 0
+             : method_sides(share->method) * trapezoid_size(size, share->tile, size);
+}
+
+static ilium_status load_tables(struct member *member) {
+  const struct program *program = &member->load.program;
+  const struct share *share = &member->load.share;
+  struct top *top = &member->load.top;
+  struct plan_tables *tables = &top->device;
+  const int64_t tasks = program->graph.count;
+  *tables = top->host = (struct plan_tables){.scalar = share->scalar,
+                                             .method = share->method,
+                                             .tiling = member->machine.tiling,
+                                             .n = share->top_size,
+                                             .job_count = program->graph.count};
+#define SHARE(array, count, field)                                                                 \
+  holding_share(&top->tables, &member->device, array, (count) * (int64_t)sizeof *(array), &(field))
+  TRY(SHARE(program->views, program->view_count, tables->fronts));
+  TRY(SHARE(program->operations, program->operation_count, tables->operations));
+  TRY(SHARE(program->routines, tasks, tables->routines));
+  TRY(SHARE(top->jobs, tasks, tables->jobs));
+  TRY(SHARE(top->likely_pairs, share->top_size, tables->likely_pairs));
+  TRY(holding_allocate(&top->tables, &member->device, sizeof *top->batch, &top->batch));
+  tables->portions = top->batch->portions;
+  tables->first_tickets = top->batch->first_tickets;
+  return ILIUM_OK;
+}
+
+ilium_status top_load(struct member *member, const struct tree *tree) {
+  struct context *context = member->context;
+  const struct share *share = &member->load.share;
+  const struct task_graph *graph = &member->load.program.graph;
+  struct top *top = &member->load.top;
+  int64_t mail = 0,
+          requests = graph->count; /* a sweep sends each block to all the group, at most */
+  for (int32_t s = 0; s < share->front_count; ++s) {
+    const struct grid *grid = &share->fronts[s].grid;
+    requests = MAX(requests, (int64_t)grid->pivot_blocks * grid->group.count);
+    mail = MAX(mail, mail_length(&share->fronts[s]));
+  }
+  for (int32_t c = 0; c < share->child_count; ++c)
+    top->longest_border =
+        MAX(top->longest_border, share->children[c].grid.size - share->children[c].grid.pivots);
+  top->jobs = NEW_ZEROED(context, struct job, graph->count);
+  top->likely_pairs = NEW(context, uint8_t, share->top_size);
+  top->contribution_starts = NEW_ZEROED(context, int64_t, share->child_count + 1);
+  top->picks = NEW(context, int32_t, 4 * (int64_t)top->longest_border);
+  top->mail = NEW(context, char, bytes_of(member, 2 * mail));
+  top->requests = memory_allocate(context, requests, sizeof(MPI_Request));
+  top->request_tasks = NEW(context, int32_t, graph->count);
+  top->completed = NEW(context, int, graph->count);
+  if (!top->jobs || !top->likely_pairs || !top->contribution_starts || !top->picks || !top->mail ||
+      !top->requests || !top->request_tasks || !top->completed)
+    return OUT_OF_MEMORY(context);
+  for (int32_t task = 0; task < graph->count; ++task)
+    top->jobs[task] = (struct job){task, task, graph->tasks[task].units, 0, 0};
+  for (int32_t k = 0; k < share->top_size; ++k)
+    top->likely_pairs[k] = tree->paired[share->top_positions[k]];
+  for (int32_t c = 0; c < share->child_count; ++c)
+    top->contribution_starts[c + 1] =
+        top->contribution_starts[c] + root_contribution_size(share, &share->children[c]);
+  return load_tables(member);
+}
+
+/* Points the tables into an arena and a block of records, or at NULL. Gives the block's size. */
+static int64_t lay_out_numbers(const struct member *member, char *arena, char *records,
+                               struct plan_tables *tables) {
+  const int64_t n = ROUND_UP((int64_t)member->load.share.top_size, RECORD_ALIGNMENT);
+  const int64_t scalars = bytes_of(member, n), flags = 2 * scalars + n * (int64_t)sizeof(int32_t);
+  if (records) {
+    tables->factors = tables->workspace = arena;
+    tables->inverse_pivots = records;
+    tables->inverse_couplings = records + scalars;
+    tables->sources = (int32_t *)(records + 2 * scalars);
+    tables->paired = (uint8_t *)records + flags;
+    tables->failed = tables->paired + n;
+    tables->report = (struct factor_report *)(tables->failed + n);
+  }
+  return flags + 2 * n + (int64_t)sizeof *tables->report;
+}
+
+static int64_t staged_bytes(const struct member *member) {
+  const struct load *load = &member->load;
+  return member->device.backend->on_host
+             ? 0
+             : bytes_of(member, load->top.contribution_starts[load->share.child_count]);
+}
+
+int64_t top_host_bytes(const struct member *member) {
+  return bytes_of(member, member->load.share.arena_size) + staged_bytes(member);
+}
+
+static void release_numbers(struct top *top) {
+  holding_release(&top->numbers);
+  memory_free(top->arena);
+  memory_free(top->records);
+  top->arena = top->records = NULL;
+}
+
+ilium_status top_allocate(struct member *member) {
+  struct top *top = &member->load.top;
+  const int64_t arena_bytes = bytes_of(member, member->load.share.arena_size);
+  release_numbers(top);
+  top->record_bytes = lay_out_numbers(member, NULL, NULL, &top->host);
+  top->arena = NEW(member->context, char, top_host_bytes(member));
+  top->records = top->device_records = NEW(member->context, char, top->record_bytes);
+  if (!top->arena || !top->records) return OUT_OF_MEMORY(member->context);
+  top->contributions = top->arena + arena_bytes;
+  char *device_arena = top->arena;
+  if (!member->device.backend->on_host) {
+    TRY(holding_allocate(&top->numbers, &member->device, arena_bytes, &device_arena));
+    TRY(holding_allocate(&top->numbers, &member->device, top->record_bytes, &top->device_records));
+  }
+  lay_out_numbers(member, top->arena, top->records, &top->host);
+  lay_out_numbers(member, device_arena, top->device_records, &top->device);
+  return ILIUM_OK;
+}
+
+void top_free(struct top *top) {
+  release_numbers(top);
+  holding_release(&top->tables);
+  void *const arrays[] = {
+      top->jobs,     top->likely_pairs, top->destinations, top->contribution_starts,
+      top->picks,    top->mail,         top->requests,     top->request_tasks,
+      top->completed};
+  for (int k = 0; k < COUNT_OF(arrays); ++k) memory_free(arrays[k]);
+  *top = (struct top){0};
+}

@@ -1,0 +1,31 @@
+if(NOT TARGET ilium_mpi)
+  return()
+endif()
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+# Open MPI's settings for more ranks than cores, and for containers. A failed assertion must end its
+# rank, or the others would wait for it.
+set(crowded OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive CMOCKA_TEST_ABORT=1)
+
+add_executable(test_mpi test_mpi.c)
+target_link_libraries(test_mpi PRIVATE ilium_mpi_core api_judge)
+target_link_options(test_mpi PRIVATE -Wl,--wrap=posix_memalign)
+
+function(ilium_mpi_test name)
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4 $<TARGET_FILE:test_mpi>)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${crowded};${ARGN}" TIMEOUT 600 SKIP_RETURN_CODE 77)
+endfunction()
+
+ilium_mpi_test(mpi ILIUM_DEVICE=cpu)
+ilium_mpi_test(mpi_emulated ILIUM_DEVICE=gpu LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulator)
+if(TARGET ilium_gpu)
+  ilium_mpi_test(mpi_card ILIUM_DEVICE=gpu)
+endif()
+
+add_test(NAME mpi_command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_command.py)
+set_tests_properties(mpi_command PROPERTIES ENVIRONMENT
+  "${crowded};ILIUM_MPIEXEC=${MPIEXEC_EXECUTABLE};ILIUM_COMMAND=$<TARGET_FILE:ilium_mpi_command>;ILIUM_DATA=${ILIUM_DATA};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli")

@@ -1,0 +1,66 @@
+"""`ilium-mpi` gives the verdicts of `ilium`. ILIUM_RANKS, such as 2,7, asks for every matrix."""
+
+import json
+import os
+import subprocess
+import unittest
+
+import test_cases
+import test_matrices
+from harness import CASES, COMMAND, EXIT_CODES, TIMEOUT, data_folder, read_index
+
+MPIEXEC = os.environ.get("ILIUM_MPIEXEC", "mpiexec")
+RANKS = [int(count) for count in os.environ.get("ILIUM_RANKS", "").split(",") if count]
+
+
+class OnRanks:
+    ranks, mapping = 2, "3d"
+
+    def report(self, *arguments):
+        """The launcher has its own say on standard error when ranks exit with a status."""
+        launch = [MPIEXEC, "-n", str(self.ranks), COMMAND]
+        result = subprocess.run(
+            [*launch, *arguments, "--mapping", self.mapping, "--json"],
+            cwd=self.folder,
+            timeout=TIMEOUT,
+            check=False,
+            capture_output=True,
+        )
+        self.assertIn(result.returncode, EXIT_CODES.values(), result.stderr)
+        report = json.loads(result.stdout)
+        self.assertEqual(result.returncode, EXIT_CODES[report["status"]])
+        self.assertEqual(report.get("ranks", self.ranks), self.ranks)
+        return report
+
+
+class Cases(OnRanks, test_cases.CommandTest):
+    check = test_cases.Cases.check
+
+    def test_cases_meet_their_index(self):
+        self.mapping = "2d"  # which spreads even a small matrix
+        cases = {case["name"]: case for case in read_index(CASES)}
+        for name, self.ranks in [
+            ("one_by_one", 3),
+            ("kkt_saddle", 4),
+            ("matching_growth", 2),
+            ("singular_consistent", 3),
+            ("bad_truncated", 2),
+        ]:
+            with self.subTest(name):
+                self.check(cases[name])
+
+
+class Matrices(OnRanks, test_matrices.CommandTest):
+    check = test_matrices.Matrices.check
+
+    def test_matrices_get_their_verdicts(self):
+        folder = data_folder("matrices")
+        index = read_index(folder)
+        runs = [(entry, ranks) for ranks in RANKS for entry in index]
+        for entry, self.ranks in runs or zip(index[::19], [7, 1, 2, 3, 4], strict=False):
+            with self.subTest(entry["name"], ranks=self.ranks):
+                self.check(folder / f"{entry['name']}.mtx.gz", entry["singular"])
+
+
+if __name__ == "__main__":
+    unittest.main()

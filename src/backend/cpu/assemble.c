@@ -1,5 +1,10 @@
-/* The indexed add of children's contributions to their parent, always in the children's order. */
+/* The indexed add of children's contributions to their parent, in an order that the plan fixes.
+ * A product gathers the first few large children while its sums are in registers. The others are
+ * scattered afterwards. */
 #include "backend/cpu/factor.h"
+
+/* An addend costs as much as its parent's entries, so it needs one in this many of the rows. */
+enum { ADDEND_SHARE = 4 };
 
 /* Adds a region of a child's contribution, whose rows and columns count from its border's first. */
 static void add_child(const struct bench *bench, const struct front *child, struct region own) {
@@ -28,19 +33,72 @@ static inline int32_t rows_below(const int32_t *rows, int32_t count, int32_t bou
   return bound > rows[count - 1] ? count : count_below(rows, count, bound);
 }
 
-void TYPED(assemble_region)(const struct bench *bench, struct region region) {
-  const struct plan_tables *plan = bench->plan;
-  for (int32_t k = 0; k < bench->front->child_count; ++k) {
-    const struct front *child = &plan->fronts[plan->children[bench->front->first_child + k]];
-    const int32_t *rows = plan->parent_rows + child->border, size = border_size(child);
-    struct region own = {.side = region.side,
+static inline const struct front *child_of(const struct bench *bench, int32_t k) {
+  return &bench->plan->fronts[bench->plan->children[bench->front->first_child + k]];
+}
+
+/* The rows and columns of a child that fall into a region of its parent. False if there are none.
+ */
+static inline bool find_share(const struct bench *bench, const struct front *child,
+                              struct region region, struct region *own) {
+  const int32_t *rows = bench->plan->parent_rows + child->border, size = border_size(child);
+  *own = (struct region){.side = region.side,
                          .column_begin = rows_below(rows, size, region.column_begin),
                          .column_end = rows_below(rows, size, region.column_end)};
-    if (own.column_begin == own.column_end) continue;
-    own.row_begin = region.row_begin == region.column_begin
-                        ? own.column_begin
-                        : rows_below(rows, size, region.row_begin);
-    own.row_end = rows_below(rows, size, region.row_end);
-    add_child(bench, child, own);
+  if (own->column_begin == own->column_end) return false;
+  own->row_begin = region.row_begin == region.column_begin
+                       ? own->column_begin
+                       : rows_below(rows, size, region.row_begin);
+  own->row_end = rows_below(rows, size, region.row_end);
+  return own->row_begin < own->row_end;
+}
+
+static inline bool is_large(const struct bench *bench, const struct front *child) {
+  return border_size(child) * (int64_t)ADDEND_SHARE >= bench->front->rows;
+}
+
+static void add_children(const struct bench *bench, struct region region, int skipped) {
+  for (int32_t k = 0; k < bench->front->child_count; ++k) {
+    const struct front *child = child_of(bench, k);
+    struct region own;
+    if (skipped > 0 && is_large(bench, child))
+      --skipped;
+    else if (find_share(bench, child, region, &own))
+      add_child(bench, child, own);
   }
+}
+
+void TYPED(assemble_region)(const struct bench *bench, struct region region) {
+  add_children(bench, region, 0);
+}
+
+void TYPED(assemble_rest)(const struct bench *bench, struct region region) {
+  add_children(bench, region, MOST_ADDENDS);
+}
+
+static void make_addend(const struct bench *bench, const struct front *child, struct region region,
+                        struct region own, struct addend *addend) {
+  static const scalar ZEROS[UNIT_ROWS];
+  const int32_t *rows = bench->plan->parent_rows + child->border;
+  for (int32_t j = 0; j < region.column_end - region.column_begin + ADDEND_PADDING; ++j)
+    addend->columns[j] = ZEROS;
+  for (int32_t j = own.column_begin; j < own.column_end; ++j)
+    addend->columns[rows[j] - region.column_begin] =
+        contribution_columns(bench->plan, child, own.side, j).at + own.row_begin;
+  bench->kernels->find_spreads(rows + own.row_begin, own.row_end - own.row_begin, region.row_begin,
+                               region.row_end, addend->spreads);
+}
+
+int32_t TYPED(find_addends)(const struct bench *bench, struct region region,
+                            struct addend list[MOST_ADDENDS]) {
+  int32_t count = 0;
+  for (int32_t k = 0, seen = 0; k < bench->front->child_count && seen < MOST_ADDENDS; ++k) {
+    const struct front *child = child_of(bench, k);
+    struct region own;
+    if (!is_large(bench, child)) continue;
+    ++seen;
+    if (find_share(bench, child, region, &own))
+      make_addend(bench, child, region, own, &list[count++]);
+  }
+  return count;
 }

@@ -145,6 +145,24 @@ static void scatter_columns(const struct scatter *scatter) {
   }
 }
 
+static void find_spreads(const int32_t *rows, int32_t count, int32_t begin, int32_t end,
+                         struct spread *spreads) {
+  enum { ROW_WORDS = sizeof(scalar) / WORD_BYTES };
+  struct spread empty = {0};
+  memset(empty.sources, VECTOR_BYTES / WORD_BYTES - 1, sizeof empty.sources);
+  for (int32_t v = 0; v < DIVIDE_UP(end - begin, VECTOR_ROWS); ++v) spreads[v] = empty;
+  for (uint32_t i = 0, first = 0, latest = 0; i < (uint32_t)count; ++i) {
+    const uint32_t row = (uint32_t)(rows[i] - begin), v = row / VECTOR_ROWS;
+    first = v == latest ? first : i;
+    latest = v;
+    spreads[v].first = (int32_t)first;
+    spreads[v].count = (int32_t)(i - first + 1);
+    UNROLLED for (uint32_t word = 0; word < ROW_WORDS; ++word) {
+      spreads[v].sources[row % VECTOR_ROWS * ROW_WORDS + word] = (i - first) * ROW_WORDS + word;
+    }
+  }
+}
+
 static void add_rows(int32_t count, int32_t width, const int32_t *rows, const scalar *from,
                      scalar *to) {
   if (width == 1) {
@@ -181,6 +199,7 @@ const struct kernels KERNEL(kernels) = {
     .subtract_dots = subtract_dots,
     .combine = combine,
     .scatter = scatter_columns,
+    .find_spreads = find_spreads,
     .add_rows = add_rows,
     .gather_rows = gather_rows,
 };

@@ -64,9 +64,15 @@ struct diagonal_tile {
 /* Adds the children's contributions to a region. */
 void TYPED(assemble_region)(const struct bench *bench, struct region region);
 
-/* Subtracts the products with some pivots from a region, which `overwrite` takes as zero. */
+/* Makes addends of the largest children's contributions to a region, and gives their number. The
+ * caller's product adds those, and then assemble_rest adds the others. */
+int32_t TYPED(find_addends)(const struct bench *bench, struct region region,
+                            struct addend list[MOST_ADDENDS]);
+void TYPED(assemble_rest)(const struct bench *bench, struct region region);
+
+/* Brings a region up to date with some pivots, and with the children if those start from 0. */
 void TYPED(update_region)(const struct bench *bench, struct region region, int32_t depth_begin,
-                          int32_t depth_end, bool overwrite);
+                          int32_t depth_end);
 
 void TYPED(factor_lu)(const struct diagonal_tile *tile);
 void TYPED(factor_cholesky)(const struct diagonal_tile *tile);

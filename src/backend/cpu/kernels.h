@@ -29,6 +29,28 @@ struct coefficients {
   bool conjugated;
 };
 
+/* Consecutive rows of a child, which fall into one vector of C. Each word of the vector has the
+ * number of its source among those rows' words. A word that gets none has the last number, which
+ * lies past them. */
+struct spread {
+  int32_t first, count;
+  uint8_t sources[16];
+};
+
+/* A child's contribution as the rows and columns of a product's C see it. A column that the child
+ * lacks is a run of zeros, and so are those that pad the table. */
+enum { MOST_ADDENDS = 3, ADDEND_PADDING = 16 };
+struct addend {
+  const scalar *columns[UNIT_COLUMNS + ADDEND_PADDING];
+  struct spread spreads[UNIT_ROWS];
+};
+
+/* Some addends, of which C's corner takes this row and column. The row starts a vector. */
+struct addends {
+  const struct addend *list;
+  int32_t count, row, column;
+};
+
 /* C -= A B, or C = -A B with `overwrite`. */
 struct product {
   int32_t rows, columns, depth;
@@ -36,6 +58,7 @@ struct product {
   const scalar *a;
   int64_t c_stride, a_stride;
   struct coefficients b;
+  struct addends addends; /* added to C on the way */
   bool overwrite;
   bool packed; /* a and b.at come from `pack`, and their strides are not used */
 
@@ -95,6 +118,10 @@ struct kernels {
                   scalar *to);
 
   void (*scatter)(const struct scatter *scatter);
+
+  /* The spreads of `count` ascending rows over the vectors of rows begin .. end. */
+  void (*find_spreads)(const int32_t *rows, int32_t count, int32_t begin, int32_t end,
+                       struct spread *spreads);
 
   /* Row rows[i] of `to` += row i of `from`, for `count` rows of `width` scalars end to end. */
   void (*add_rows)(int32_t count, int32_t width, const int32_t *rows, const scalar *from,

@@ -22,8 +22,8 @@ void machine_describe(enum instructions instructions, int threads, ilium_scalar 
       /* Packing takes 8% of a 3D factorization with units of 384 by 256, and 6.5% with 768 by 512.
        * On 16 simulated threads the smaller units end 20-35% sooner. */
       .tiling = {.tile = CPU_TILE,
-                 .unit_rows = few ? 768 : 384,
-                 .unit_columns = few ? 512 : 256,
+                 .unit_rows = few ? UNIT_ROWS : UNIT_ROWS / 2,
+                 .unit_columns = few ? UNIT_COLUMNS : UNIT_COLUMNS / 2,
                  .group = PACKED_DEPTH,
                  .strip = 1024,
                  .small_front = CPU_TILE},

@@ -10,6 +10,10 @@ enum {
   /* Both sides of a diagonal tile fit the first-level cache. A plan's may be narrower. */
   CPU_TILE = 64,
 
+  /* The largest unit of an update. */
+  UNIT_ROWS = 768,
+  UNIT_COLUMNS = 512,
+
   /* An update packs this many pivots of this many slivers of rows, for the second-level cache. */
   PACKED_DEPTH = 256,
   PACKED_SLIVERS = 8,

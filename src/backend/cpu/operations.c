@@ -6,12 +6,8 @@
 /* Columns are permuted through the scratch space, this many rows at a time. */
 enum { PERMUTED_ROWS = 64 };
 
-static void bring_up_to_date(const struct bench *bench, struct region region, int32_t depth_begin,
-                             int32_t depth_end) {
-  const bool fresh = depth_begin == 0 && region.column_begin >= bench->front->pivots;
-  if (depth_begin < depth_end) TYPED(update_region)(bench, region, depth_begin, depth_end, fresh);
-  if (depth_begin == 0) TYPED(assemble_region)(bench, region);
-}
+/* As much of the next front as the first-level cache could hold. */
+enum { PREFETCHED_PANEL = 32768 / sizeof(scalar) };
 
 /* Factors the columns of an operation, down to `row_end`. */
 static void factor_tile(const struct bench *bench, const struct operation *operation,
@@ -19,8 +15,9 @@ static void factor_tile(const struct bench *bench, const struct operation *opera
   const struct plan_tables *plan = bench->plan;
   const int32_t begin = operation->column_begin, position = bench->front->first_pivot + begin;
   for (int side = 0; side < method_sides(plan->method); ++side)
-    bring_up_to_date(bench, (struct region){side, begin, row_end, begin, operation->column_end},
-                     operation->depth_begin, operation->depth_end);
+    TYPED(update_region)
+    (bench, (struct region){side, begin, row_end, begin, operation->column_end},
+     operation->depth_begin, operation->depth_end);
   const struct columns lower = panel_columns(bench, LOWER, begin);
   const struct diagonal_tile tile = {.bench = bench,
                                      .lower = lower.at + begin,
@@ -47,7 +44,7 @@ static void factor_small_front(const struct bench *bench, const struct operation
   for (int side = 0; side < method_sides(bench->plan->method); ++side) {
     const struct region border = {side, front->border_row, front->rows, front->border_row,
                                   front->rows};
-    bring_up_to_date(bench, border, 0, front->pivots);
+    TYPED(update_region)(bench, border, 0, front->pivots);
   }
 }
 
@@ -131,7 +128,7 @@ static void run_operation(const struct bench *bench, const struct operation *ope
   } else {
     const struct region region = unit_region(&bench->plan->tiling, bench->front, operation, unit);
     if (region.row_begin >= region.row_end) return;
-    bring_up_to_date(bench, region, operation->depth_begin, operation->depth_end);
+    TYPED(update_region)(bench, region, operation->depth_begin, operation->depth_end);
     if (operation->kind != SSSSM) solve_region(bench, region);
   }
 }
@@ -149,6 +146,14 @@ static void take_front(struct bench *bench, const struct operation *operation) {
     bench->panels[UPPER] = (scalar *)plan->workspace + front->panels[UPPER];
 }
 
+/* The panels were cleared long ago, and a small front is over before the processor sees a stream.
+ */
+INLINE void prefetch_panels(const struct plan_tables *plan, const struct front *front) {
+  const int64_t size = MIN((int64_t)front->pivots * front->stride, PREFETCHED_PANEL);
+  for (int side = 0; side < method_sides(plan->method); ++side)
+    prefetch_all((const scalar *)plan->factors + front->panels[side], size);
+}
+
 enum phase TYPED(cpu_run_unit)(enum instructions instructions, const struct plan_tables *tables,
                                struct worker *worker, int32_t job, int32_t unit) {
   struct bench bench = {.plan = tables,
@@ -161,6 +166,8 @@ enum phase TYPED(cpu_run_unit)(enum instructions instructions, const struct plan
   const bool whole = tables->jobs[job].units == 1;
   for (int32_t k = 0; k < routine.operation_count && !worker->report.indefinite; ++k) {
     const struct operation *operation = &tables->operations[routine.first_operation + k];
+    if (k + 1 < routine.operation_count && operation[1].front != operation->front)
+      prefetch_panels(tables, &tables->fronts[operation[1].front]);
     take_front(&bench, operation);
     for (int32_t u = unit; u < (whole ? operation->units : unit + 1); ++u)
       run_operation(&bench, operation, u);

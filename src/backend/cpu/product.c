@@ -6,49 +6,95 @@
 /* A triangular solve takes this many rows at a time, which then stay in the first-level cache. */
 enum { SOLVE_ROWS = 2 * BLOCK_ROWS };
 
-/* How far ahead a product asks for B. */
-enum { BLOCKS_AHEAD = 2 };
+/* How far ahead a product asks for B, and the pivots between its requests for columns of C. */
+enum { BLOCKS_AHEAD = 2, PREFETCH_SPACING = 8 };
 
-/* Some of a product: at most BLOCK_ROWS by BLOCK_COLUMNS. */
+/* Some of a product: at most BLOCK_ROWS by BLOCK_COLUMNS, from this row and column of C. */
 struct block {
-  int32_t rows, columns;
+  int32_t rows, columns, row, column;
   scalar *c;
   const scalar *a, *b;
 };
 
-INLINE void store_block(const struct product *product, struct block block, const int vectors,
-                        const int reals, const bool whole,
-                        vector sums[BLOCK_REALS][BLOCK_VECTORS]) {
-  const bool overwrite = product->overwrite, conjugated = product->b.conjugated;
-  const int64_t stride = product->c_stride;
-  UNROLLED for (int j = 0; j < reals / PARTS; ++j) {
-    if (!whole && j >= block.columns) break;
+static inline const struct spread *spreads_of(const struct addends *addends, int which,
+                                              int32_t row) {
+  return addends->list[which].spreads + (uint32_t)(addends->row + row) / VECTOR_ROWS;
+}
+
+static inline const scalar *const *columns_of(const struct addends *addends, int which,
+                                              int32_t column) {
+  return addends->list[which].columns + addends->column + column;
+}
+
+/* Takes the children's entries off the sums, which are then taken off C. */
+INLINE void gather_addends(const struct addends *addends, struct block block, const int vectors,
+                           const int columns, vector sums[BLOCK_COLUMNS][BLOCK_VECTORS]) {
+  for (int which = 0; which < addends->count; ++which) {
+    const struct spread *spreads = spreads_of(addends, which, block.row);
+    const scalar *const *from = columns_of(addends, which, block.column);
     UNROLLED for (int v = 0; v < vectors; ++v) {
-      scalar *c = block.c + j * stride + v * VECTOR_ROWS;
-      const vector sum = join_parts(sums[j * PARTS][v], sums[j * PARTS + PARTS - 1][v], conjugated);
-      const int rows = block.rows - v * VECTOR_ROWS;
-      if (whole || v < vectors - 1)
-        store(c, (overwrite ? (vector){0} : load(c)) - sum);
-      else
-        store_first(c, rows, (overwrite ? (vector){0} : load_first(c, rows)) - sum);
+      if (spreads[v].count == 0) continue;
+      UNROLLED for (int j = 0; j < columns; ++j) {
+        sums[j][v] -= load_spread(from[j] + spreads[v].first, &spreads[v]);
+      }
     }
   }
 }
 
+INLINE void store_block(const struct product *product, struct block block, const int vectors,
+                        const int reals, const bool whole,
+                        vector parts[BLOCK_REALS][BLOCK_VECTORS]) {
+  const bool overwrite = product->overwrite, conjugated = product->b.conjugated;
+  const int64_t stride = product->c_stride;
+  vector sums[BLOCK_COLUMNS][BLOCK_VECTORS];
+  UNROLLED for (int j = 0; j < reals / PARTS; ++j) {
+    UNROLLED for (int v = 0; v < vectors; ++v) {
+      sums[j][v] = join_parts(parts[j * PARTS][v], parts[j * PARTS + PARTS - 1][v], conjugated);
+    }
+  }
+  gather_addends(&product->addends, block, vectors, reals / PARTS, sums);
+  UNROLLED for (int j = 0; j < reals / PARTS; ++j) {
+    if (!whole && j >= block.columns) break;
+    UNROLLED for (int v = 0; v < vectors; ++v) {
+      scalar *c = block.c + j * stride + v * VECTOR_ROWS;
+      const int rows = block.rows - v * VECTOR_ROWS;
+      if (whole || v < vectors - 1)
+        store(c, (overwrite ? (vector){0} : load(c)) - sums[j][v]);
+      else
+        store_first(c, rows, (overwrite ? (vector){0} : load_first(c, rows)) - sums[j][v]);
+    }
+  }
+}
+
+/* Asks for a column of a block of C, and for that of the next block across with its addends. */
+INLINE void prefetch_column(const struct product *product, struct block block, const int vectors,
+                            int32_t j) {
+  const int64_t column = (BLOCK_COLUMNS + j) * product->c_stride;
+  UNROLLED for (int i = 0; i < vectors * VECTOR_ROWS; i += LINE_ROWS) prefetch(block.c, column + i);
+  const scalar *own = block.c + j * product->c_stride;
+  UNROLLED for (int i = 0; i < vectors * VECTOR_ROWS; i += LINE_ROWS)
+      __builtin_prefetch(own + i, 1);
+  __builtin_prefetch(own + vectors * VECTOR_ROWS - 1, 1);
+  for (int which = 0; which < product->addends.count; ++which) {
+    const scalar *from = columns_of(&product->addends, which, block.column)[BLOCK_COLUMNS + j];
+    const struct spread *spreads = spreads_of(&product->addends, which, block.row);
+    UNROLLED for (int v = 0; v < vectors; ++v) prefetch(from, spreads[v].first);
+  }
+}
+
 /* A `whole` block is packed and of full size. Any other repeats its last column as padding. */
-INLINE void multiply_block(const struct product *product, struct block block, const int vectors,
-                           const int reals, const bool whole) {
+INLINE void add_products(const struct product *product, struct block block, int64_t begin,
+                         int64_t end, const int vectors, const int reals, const bool whole,
+                         vector sums[BLOCK_REALS][BLOCK_VECTORS]) {
   const bool packed = whole || product->packed;
   const int64_t a_step = packed ? BLOCK_ROWS : product->a_stride;
   const int64_t b_step = packed ? BLOCK_COLUMNS : product->b.down;
   const int64_t across = packed ? 1 : product->b.across;
   int64_t offsets[BLOCK_COLUMNS];
-  vector sums[BLOCK_REALS][BLOCK_VECTORS];
-  UNROLLED for (int j = 0; j < reals; ++j) {
-    offsets[j / PARTS] = (whole ? j / PARTS : MIN(j / PARTS, block.columns - 1)) * across;
-    UNROLLED for (int v = 0; v < vectors; ++v) sums[j][v] = (vector){0};
+  UNROLLED for (int j = 0; j < reals / PARTS; ++j) {
+    offsets[j] = (whole ? j : MIN(j, block.columns - 1)) * across;
   }
-  for (int64_t k = 0, depth = product->depth; k < depth; ++k) {
+  for (int64_t k = begin; k < end; ++k) {
     const scalar *a = block.a + k * a_step, *b = block.b + k * b_step;
     if (!whole) prefetch(b, across * (BLOCKS_AHEAD * BLOCK_COLUMNS + (k & (BLOCK_COLUMNS - 1))));
     vector column[BLOCK_VECTORS];
@@ -62,18 +108,29 @@ INLINE void multiply_block(const struct product *product, struct block block, co
       UNROLLED for (int v = 0; v < vectors; ++v) sums[j][v] += column[v] * factor;
     }
   }
+}
+
+/* A whole block asks for a column at a time between its first products, since a burst of requests
+ * would stall them. */
+INLINE void multiply_block(const struct product *product, struct block block, const int vectors,
+                           const int reals, const bool whole) {
+  vector sums[BLOCK_REALS][BLOCK_VECTORS];
+  UNROLLED for (int j = 0; j < reals; ++j) {
+    UNROLLED for (int v = 0; v < vectors; ++v) sums[j][v] = (vector){0};
+  }
+  const int64_t step = whole ? MIN(product->depth / BLOCK_COLUMNS, PREFETCH_SPACING) : 0;
+  const int32_t asked = whole || (product->lower && product->rows > CPU_TILE) ? BLOCK_COLUMNS : 0;
+  _Pragma("GCC unroll 1") for (int32_t j = 0; j < asked; ++j) {
+    prefetch_column(product, block, vectors, j);
+    add_products(product, block, j * step, (j + 1) * step, vectors, reals, whole, sums);
+  }
+  add_products(product, block, BLOCK_COLUMNS * step, product->depth, vectors, reals, whole, sums);
   store_block(product, block, vectors, reals, whole, sums);
 }
 
-static __attribute__((noinline)) void multiply_whole(const struct product *product, scalar *c,
-                                                     const scalar *a, const scalar *b) {
-  UNROLLED for (int j = 0; j < BLOCK_COLUMNS; ++j) {
-    const scalar *column = c + j * product->c_stride;
-    UNROLLED for (int i = 0; i < BLOCK_ROWS; i += LINE_ROWS) __builtin_prefetch(column + i, 1);
-    __builtin_prefetch(column + BLOCK_ROWS - 1, 1);
-  }
-  multiply_block(product, (struct block){BLOCK_ROWS, BLOCK_COLUMNS, c, a, b}, BLOCK_VECTORS,
-                 BLOCK_REALS, true);
+static __attribute__((noinline)) void multiply_whole(const struct product *product,
+                                                     const struct block *block) {
+  multiply_block(product, *block, BLOCK_VECTORS, BLOCK_REALS, true);
 }
 
 INLINE void multiply_rows(const struct product *product, struct block block, const int reals) {
@@ -97,14 +154,17 @@ void KERNEL(multiply)(const struct product *product) {
   const bool packed = product->packed;
   for (int32_t j = 0; j < product->columns; j += BLOCK_COLUMNS) {
     struct block block = {.columns = MIN(BLOCK_COLUMNS, product->columns - j),
+                          .column = j,
                           .b = product->b.at + j * (packed ? product->depth : product->b.across)};
     const int32_t top = product->lower ? MAX(product->diagonal + j, 0) & -VECTOR_ROWS : 0;
     for (int32_t i = top; i < product->rows; i += block.rows) {
       block.rows = block_height(product, i);
+      block.row = i;
       block.c = product->c + j * product->c_stride + i;
       block.a = product->a + (packed ? (i - i % BLOCK_ROWS) * product->depth + i % BLOCK_ROWS : i);
       if (packed && block.rows == BLOCK_ROWS && block.columns == BLOCK_COLUMNS)
-        multiply_whole(product, block.c, block.a, block.b);
+        multiply_whole(product,
+                       &(struct block){BLOCK_ROWS, BLOCK_COLUMNS, i, j, block.c, block.a, block.b});
       else if (block.columns > BLOCK_COLUMNS / 2)
         multiply_rows(product, block, BLOCK_REALS);
       else

@@ -87,6 +87,16 @@ INLINE bool add_spread(const scalar *from, int rows, unsigned lanes, scalar *to)
   return true;
 }
 
+/* A spread moves words of this size. Zen's expanding load takes three times as long. */
+enum { WORD_BYTES = sizeof(real) };
+
+INLINE vector load_spread(const scalar *from, const struct spread *spread) {
+  const __m128i sources = _mm_loadu_si128((const __m128i *)spread->sources);
+  const vector rows = load_first(from, spread->count);
+  return IS_SINGLE ? (vector)_mm512_permutexvar_ps(_mm512_cvtepu8_epi32(sources), (__m512)rows)
+                   : (vector)_mm512_permutexvar_pd(_mm512_cvtepu8_epi64(sources), (__m512d)rows);
+}
+
 INLINE vector swap_pairs(vector v) {
   return IS_SINGLE ? (vector)_mm512_permute_ps((__m512)v, 0xb1)
                    : (vector)_mm512_permute_pd((__m512d)v, 0x55);
@@ -123,7 +133,26 @@ INLINE void store_first(scalar *to, int rows, vector v) {
     _mm256_maskstore_ps((float *)to, mask_of(rows), (__m256)v);
 }
 
+enum { WORD_BYTES = 4 };
+
+INLINE vector load_spread(const scalar *from, const struct spread *spread) {
+  const __m128i sources = _mm_loadu_si128((const __m128i *)spread->sources);
+  return (vector)_mm256_permutevar8x32_ps((__m256)load_first(from, spread->count),
+                                          _mm256_cvtepu8_epi32(sources));
+}
+
 #else
+
+enum { WORD_BYTES = sizeof(real) };
+
+INLINE vector load_spread(const scalar *from, const struct spread *spread) {
+  if (spread->count == VECTOR_ROWS) return load(from);
+  vector v = {0};
+  UNROLLED for (int lane = 0; lane < LANES; ++lane) {
+    if (spread->sources[lane] < LANES - 1) v[lane] = ((const real *)from)[spread->sources[lane]];
+  }
+  return v;
+}
 
 INLINE vector load_first(const scalar *from, int rows) {
   if (rows >= VECTOR_ROWS) return load(from);

@@ -102,6 +102,12 @@ ILIUM_API ilium_status ilium_solve(ilium_solver *solver, ilium_operation operati
                                    const void *b, int64_t b_stride, void *x, int64_t x_stride,
                                    ilium_memory memory);
 
+/* As ilium_solve, but makes one pass through the factors and checks neither b nor x. It is the
+ * preconditioner for a Krylov method of the caller's own, and ILIUM_OK promises no accuracy. */
+ILIUM_API ilium_status ilium_apply_factors(ilium_solver *solver, ilium_operation operation,
+                                           int64_t count, const void *b, int64_t b_stride, void *x,
+                                           int64_t x_stride, ilium_memory memory);
+
 /* Analyzes `count` independent systems of one scalar type, in place of any earlier matrix. Their
  * patterns may differ. ilium_factor and ilium_solve then work on all of them at once: the values
  * are each system's end to end, and so is every right-hand side and solution.

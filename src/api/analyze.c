@@ -40,6 +40,7 @@ void drop_analysis(ilium_solver *solver) {
   drop_tree(solver);
   batch_free(analysis->batch);
   solve_vectors_free(&analysis->vectors);
+  approximation_free(&analysis->approximation);
   resident_matrix_free(&analysis->resident_matrix);
   preparation_free(&analysis->preparation);
   matrix_free(&analysis->matrix);
@@ -108,7 +109,7 @@ ilium_status adopt_values(ilium_solver *solver, const void *values, bool may_be_
              !same_array(fresh.column_scale, old->column_scale, n, sizeof(double));
   if (!same_tree) drop_tree(solver);
   if (method != analysis->method) drop_plan(solver);
-  if (*changed) solver->factorization.complete = false;
+  if (*changed) solver->factorization.complete = analysis->approximation.probe.ready = false;
   preparation_free(old);
   *old = fresh;
   analysis->scaled = false;
@@ -146,7 +147,7 @@ ilium_status build_tree(ilium_solver *solver) {
 
 static ilium_status plan_and_upload(ilium_solver *solver, double *start) {
   struct analysis *analysis = &solver->analysis;
-  const ilium_scalar scalar = analysis->matrix.scalar;
+  const ilium_scalar scalar = factor_scalar(analysis);
   if (analysis->partners) {
     analysis->scaled = false;
     TRY(analysis->partners->plan(solver));
@@ -213,6 +214,7 @@ static ilium_status import_and_prepare(ilium_solver *solver, const ilium_matrix 
   bool changed = false;
   TRY(import_view(solver, view, host));
   TRY(copy_given_order(solver));
+  choose_approximation(solver);
   TRY(place_by_size(solver, view));
   TRY(end_step(solver, IMPORT, &start));
   TRY(host->values ? adopt_values(solver, host->values, true, &changed) : guess_method(solver));

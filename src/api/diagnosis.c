@@ -77,22 +77,25 @@ bool verdict_is_in_doubt(const ilium_solver *solver) {
          !(factorization->rcond > SINGULAR_EPSILONS * epsilon_of(solver) * growth);
 }
 
-struct system oriented_system(const ilium_solver *solver, ilium_operation operation) {
-  const struct analysis *analysis = &solver->analysis;
+struct system oriented_system(ilium_solver *solver, ilium_operation operation) {
+  struct analysis *analysis = &solver->analysis;
   const bool transposed = analysis->method == METHOD_LU && operation != ILIUM_PLAIN;
   const bool conjugated =
       scalar_is_complex(analysis->matrix.scalar) &&
       operation == (method_conjugates(analysis->method) ? ILIUM_TRANSPOSE : ILIUM_ADJOINT);
-  return (struct system){.device = analysis->device,
-                         .factors = &analysis->resident_plan.tables,
-                         .matrix = &analysis->resident_matrix.rows,
-                         .orientation = {transposed, conjugated}};
+  return (struct system){
+      .device = analysis->device,
+      .factors = &analysis->resident_plan.tables,
+      .matrix = &analysis->resident_matrix.rows,
+      .orientation = {transposed, conjugated},
+      .rounded = analysis->approximation.single ? &analysis->approximation.rounded : NULL,
+      .approximate = factors_are_approximate(analysis)};
 }
 
 ilium_status estimate_condition(ilium_solver *solver, bool wanted) {
   struct factorization *factorization = &solver->factorization;
   const struct analysis *analysis = &solver->analysis;
-  if (factorization->has_rcond ||
+  if (factorization->has_rcond || factors_are_approximate(analysis) ||
       !(wanted || has_suspect_pivot(&factorization->report, epsilon_of(solver))))
     return ILIUM_OK;
   const double doubtful =

@@ -7,6 +7,15 @@
 
 enum { MOST_DELAYS = 3 };
 
+static ilium_status replay_values(struct analysis *analysis, struct factor_report *report) {
+  struct resident_plan *resident = &analysis->resident_plan;
+  if (analysis->approximation.single)
+    return rounded_replay(analysis->device, &analysis->matrix, &analysis->resident_matrix,
+                          &analysis->plan, resident, &analysis->approximation.rounded, report);
+  return resident_plan_replay(analysis->device, &analysis->matrix, &analysis->resident_matrix,
+                              &analysis->plan, resident, report);
+}
+
 static ilium_status replay_with_trace(ilium_solver *solver, struct portion_time *times,
                                       struct holding *blocks) {
   struct analysis *analysis = &solver->analysis;
@@ -16,11 +25,11 @@ static ilium_status replay_with_trace(ilium_solver *solver, struct portion_time 
     if (!times) return OUT_OF_MEMORY(&solver->context);
     TRY(holding_allocate(blocks, analysis->device, bytes, &tables->times));
   }
-  tables->rules = pivot_rules_for(tables->scalar);
+  /* Rounded factors keep the matrix's lax limit on multipliers. The probe finds if it harms. */
+  tables->rules = pivot_rules_for(analysis->matrix.scalar);
+  tables->rules.negligible = scalar_epsilon(factor_scalar(analysis));
   if (analysis->partners) return analysis->partners->replay(solver);
-  TRY(resident_plan_replay(analysis->device, &analysis->matrix, &analysis->resident_matrix,
-                           &analysis->plan, &analysis->resident_plan,
-                           &solver->factorization.report));
+  TRY(replay_values(analysis, &solver->factorization.report));
   if (!times) return ILIUM_OK;
   TRY(device_copy(analysis->device, times, tables->times, bytes));
   return write_trace(&solver->context, solver->options.trace, &analysis->plan,
@@ -30,7 +39,7 @@ static ilium_status replay_with_trace(ilium_solver *solver, struct portion_time 
 ilium_status replay_plan(ilium_solver *solver) {
   struct factorization *factorization = &solver->factorization;
   struct plan_tables *tables = &solver->analysis.resident_plan.tables;
-  factorization->has_rcond = factorization->has_summary = false;
+  factorization->has_rcond = factorization->has_summary = factorization->has_probe = false;
   struct holding blocks = {0};
   struct portion_time *times =
       solver->options.trace[0] ? NEW(&solver->context, struct portion_time, tables->portion_count)
@@ -62,7 +71,10 @@ static ilium_status refuse_indefinite(ilium_solver *solver) {
 
 static ilium_status leave_cholesky(ilium_solver *solver) {
   bool changed = false;
-  if (solver->analysis.method_choice == CHOOSE_CHOLESKY) return refuse_indefinite(solver);
+  const bool approximate = factors_are_approximate(&solver->analysis);
+  if (solver->analysis.method_choice == CHOOSE_CHOLESKY)
+    return approximate ? tighten_factors(solver) : refuse_indefinite(solver);
+  solver->analysis.approximation.left_cholesky = approximate;
   return refresh_preparation(solver, false, &changed);
 }
 
@@ -85,24 +97,36 @@ static bool can_search(const ilium_solver *solver, enum search last) {
   return solver->analysis.method != METHOD_CHOLESKY && solver->factorization.searches <= (int)last;
 }
 
+/* With the verdict turned off, nothing is asked of approximate factors until a solve fails. */
+static ilium_status judge_approximation(ilium_solver *solver, bool *settled) {
+  const bool probes = solver->options.singular == SINGULAR_REPORT;
+  if (probes) TRY(probe_factors(solver));
+  *settled = !probes || solver->factorization.probe.converged;
+  if (*settled) return ILIUM_OK;
+  return solver->factorization.fresh ? tighten_factors(solver) : refresh(solver);
+}
+
 /* Takes the next step that the factors call for, if there is one. */
 static ilium_status improve(ilium_solver *solver, bool *settled) {
   const struct factorization *factorization = &solver->factorization;
   const struct factor_report *report = &factorization->report;
   const bool wants_rcond = solver->options.rcond == RCOND_ALWAYS;
+  const bool approximate = factors_are_approximate(&solver->analysis);
   if (report->indefinite && solver->analysis.method_choice == CHOOSE_AUTO)
     return leave_cholesky(solver);
   if (preparation_is_suspect(solver)) return refresh(solver);
   if (report->indefinite) return leave_cholesky(solver);
+  if (approximate && is_singular(solver)) return tighten_factors(solver);
   if (!factors_are_stable(solver)) {
     const bool pivots_failed = !(report->largest_multiplier <
                                  solver->analysis.resident_plan.tables.rules.multiplier_limit);
     if (pivots_failed && factorization->delays < MOST_DELAYS && factorization->searches == 0)
       return delay_failed_pivots(solver);
-    if (can_search(solver, SEARCH_REORDERED))
+    if (can_search(solver, approximate ? SEARCH_PARTIAL : SEARCH_REORDERED))
       return search_for_pivots(solver, pivots_failed ? factorization->searches
                                                      : MAX(factorization->searches, SEARCH_ROOK));
   }
+  if (approximate) return judge_approximation(solver, settled);
   if (solver->options.singular == SINGULAR_REPORT || wants_rcond)
     TRY(estimate_condition(solver, wants_rcond));
   if (preparation_is_suspect(solver)) return refresh(solver);
@@ -157,6 +181,8 @@ ilium_status factor_more_strictly(ilium_solver *solver, bool *retried) {
   *retried = true;
   if (!factorization->fresh)
     TRY(refresh(solver));
+  else if (factors_are_approximate(&solver->analysis))
+    TRY(tighten_factors(solver));
   else if (can_search(solver, SEARCH_REORDERED))
     TRY(search_for_pivots(solver, factorization->searches));
   else

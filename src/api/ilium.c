@@ -49,8 +49,8 @@ static ilium_status solve_system(ilium_solver *solver, const ilium_matrix *matri
                                  void *x) {
   TRY(solver_analyze(solver, matrix));
   TRY(solver_factor(solver, matrix->values, matrix->value_memory));
-  const struct solve_request request = {ILIUM_PLAIN,         1, b, matrix->n, x, matrix->n,
-                                        matrix->value_memory};
+  const struct solve_request request = {ILIUM_PLAIN,          1,    b, matrix->n, x, matrix->n,
+                                        matrix->value_memory, false};
   return solver_solve(solver, &request);
 }
 
@@ -79,7 +79,14 @@ ilium_status ilium_factor(ilium_solver *solver, const void *values, ilium_memory
 ilium_status ilium_solve(ilium_solver *solver, ilium_operation operation, int64_t count,
                          const void *b, int64_t b_stride, void *x, int64_t x_stride,
                          ilium_memory memory) {
-  const struct solve_request request = {operation, count, b, b_stride, x, x_stride, memory};
+  const struct solve_request request = {operation, count, b, b_stride, x, x_stride, memory, false};
+  CALL(solver, (solver->analysis.batch ? batch_solve : solver_solve)(solver, &request));
+}
+
+ilium_status ilium_apply_factors(ilium_solver *solver, ilium_operation operation, int64_t count,
+                                 const void *b, int64_t b_stride, void *x, int64_t x_stride,
+                                 ilium_memory memory) {
+  const struct solve_request request = {operation, count, b, b_stride, x, x_stride, memory, true};
   CALL(solver, (solver->analysis.batch ? batch_solve : solver_solve)(solver, &request));
 }
 

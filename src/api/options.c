@@ -33,6 +33,9 @@ static const struct option OPTIONS[] = {
            "Which ready task goes first: that on the longest path, or the nearest the diagonal"),
     OPTION(mapping, "choice", "3d", "3d|2d",
            "How MPI ranks share the tree: subtrees to groups of them, or every large front to all"),
+    OPTION(precision, "choice", "auto", "auto|mixed",
+           "Of the factors. auto is the matrix's own; mixed is single wherever that refines to "
+           "double"),
     OPTION(threads, "integer", "auto", "1..1024",
            "CPU threads. auto is the cores that this process may use"),
     OPTION(tolerance, "real", "auto", "1e-20..1",

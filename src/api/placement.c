@@ -46,7 +46,7 @@ static ilium_status place_on(ilium_solver *solver, bool gpu) {
   else if (!solver->cpu.backend)
     TRY(device_open_cpu(&solver->context, &solver->cpu));
   analysis->device = gpu ? &solver->gpu : &solver->cpu;
-  describe_machine(analysis->device, analysis->matrix.scalar, solver->options.schedule,
+  describe_machine(analysis->device, factor_scalar(analysis), solver->options.schedule,
                    solver->options.priority, &analysis->machine);
   return ILIUM_OK;
 }
@@ -101,7 +101,7 @@ ilium_status place_by_work(ilium_solver *solver) {
   const double on_gpu =
       GPU_CALL + chain + 1e-6 * multiply_adds * gpu->costs.multiply_add / gpu->capacity.slots;
   const double bytes =
-      entries * (double)scalar_size(analysis->matrix.scalar) * (1.2 + gpu->workspace_share);
+      entries * (double)scalar_size(factor_scalar(analysis)) * (1.2 + gpu->workspace_share);
   const bool fits = bytes < (double)solver->gpu.backend->available_bytes(solver->gpu.executor);
   return place_on(solver, fits && on_gpu < on_cpu);
 }

@@ -118,6 +118,14 @@ static ilium_status solve_group(const struct solving *solving, int64_t first, in
   return move_vectors(solving->solver, solving->request, solving->carrier, false, first, count);
 }
 
+static ilium_status apply_to_group(const struct solving *solving, const struct system *system,
+                                   int64_t first, int32_t count) {
+  const struct solve_vectors *vectors = &solving->solver->analysis.vectors;
+  TRY(move_vectors(solving->solver, solving->request, solving->carrier, true, first, count));
+  TRY(system_substitute(system, count, vectors->b, vectors->x));
+  return move_vectors(solving->solver, solving->request, solving->carrier, false, first, count);
+}
+
 static ilium_status solve_groups(const struct solving *solving, struct solve_outcome *total) {
   struct analysis *analysis = &solving->solver->analysis;
   const struct solve_request *request = solving->request;
@@ -126,12 +134,15 @@ static ilium_status solve_groups(const struct solving *solving, struct solve_out
   struct system system;
   TRY(find_system(solving->solver, solving->request->operation, &system));
   TRY(solve_vectors_reserve(&system, width, &analysis->vectors));
-  if (request->b == request->x) TRY(check_later_groups(solving, &system, width));
+  if (request->b == request->x && !request->factors_alone)
+    TRY(check_later_groups(solving, &system, width));
   for (int64_t first = 0; first < request->count; first += width) {
-    struct solve_outcome outcome;
+    const int32_t count = (int32_t)MIN(width, request->count - first);
+    struct solve_outcome outcome = {0};
     TRY(context_progress(&solving->solver->context, "solve",
                          (double)first / (double)request->count));
-    TRY(solve_group(solving, first, (int32_t)MIN(width, request->count - first), &outcome));
+    TRY(request->factors_alone ? apply_to_group(solving, &system, first, count)
+                               : solve_group(solving, first, count, &outcome));
     total->errors.normwise = fmax(total->errors.normwise, outcome.errors.normwise);
     total->errors.componentwise = fmax(total->errors.componentwise, outcome.errors.componentwise);
     total->steps = MAX(total->steps, outcome.steps);
@@ -150,6 +161,7 @@ ilium_status solver_solve(ilium_solver *solver, const struct solve_request *requ
   TRY(find_carrier(solver, request->memory, &solving.carrier));
   const double start = seconds_now();
   if (request->count > 0 && solver->analysis.matrix.rows.n > 0) TRY(solve_groups(&solving, &total));
+  if (request->factors_alone) return ILIUM_OK;
   solver->solve_seconds = seconds_now() - start;
   solver->outcome = total;
   solver->solved = true;

@@ -11,11 +11,20 @@
 #include "layout/blocks/blocks.h"
 #include "order/order.h"
 #include "solve/pivots.h"
-#include "solve/refine.h"
+#include "solve/probe.h"
 
 #include <pthread.h>
 
 enum step { IMPORT, PREPARE, ORDER, SYMBOLIC, PLAN, UPLOAD, ANALYSIS_STEPS };
+
+/* How the factors fall short of exact ones. It only ever tightens, until the next analysis. */
+struct approximation {
+  bool single;        /* they are in single precision, and the matrix is in double */
+  double compression; /* the tolerance to which they are compressed, or 0 */
+  bool left_cholesky; /* for a pivot that the approximation may have spoiled */
+  struct rounded rounded;
+  struct probe probe;
+};
 
 /* All that follows from one call of ilium_analyze. */
 struct analysis {
@@ -44,6 +53,7 @@ struct analysis {
   struct resident_plan resident_plan;
   bool uploaded, scaled; /* the resident plan has its tables, and the preparation's scales */
   struct solve_vectors vectors;
+  struct approximation approximation;
 
   double seconds, step_seconds[ANALYSIS_STEPS];
 };
@@ -57,8 +67,9 @@ struct factorization {
   bool fresh;   /* the preparation is known to be that of these values */
   int delays;   /* rounds of delaying failed pivots so far */
   int searches; /* the searches for pivots that are no longer worth trying */
-  bool has_rcond, has_summary;
+  bool has_rcond, has_summary, has_probe;
   double rcond;
+  struct probe_result probe;
   struct pivot_summary summary;
   int32_t weakest_column;
   double seconds;
@@ -160,6 +171,20 @@ bool symmetry_needs_checking(const struct analysis *analysis);
 /* Factors the same values by the next stricter tier. *retried is false when none is left. */
 ilium_status factor_more_strictly(ilium_solver *solver, bool *retried);
 
+/* approximate.c */
+
+void choose_approximation(ilium_solver *solver);
+bool factors_are_approximate(const struct analysis *analysis);
+ilium_scalar factor_scalar(const struct analysis *analysis);
+const char *factors_name(const struct analysis *analysis);
+
+/* Takes the next step towards exact factors, and leaves the analysis to be completed. */
+ilium_status tighten_factors(ilium_solver *solver);
+
+/* Runs the probe on complete, approximate factors, unless it has run. */
+ilium_status probe_factors(ilium_solver *solver);
+void approximation_free(struct approximation *approximation);
+
 /* diagnosis.c: for a complete factorization. */
 
 struct pivot_rules pivot_rules_for(ilium_scalar scalar);
@@ -179,7 +204,7 @@ ilium_status estimate_condition(ilium_solver *solver, bool wanted);
 ilium_status summarize_pivots(ilium_solver *solver);
 
 /* The factored system, oriented for an operation. */
-struct system oriented_system(const ilium_solver *solver, ilium_operation operation);
+struct system oriented_system(ilium_solver *solver, ilium_operation operation);
 
 /* solve.c */
 
@@ -191,6 +216,7 @@ struct solve_request {
   void *x;
   int64_t x_stride;
   ilium_memory memory;
+  bool factors_alone; /* one pass, with no residual */
 };
 
 ilium_status solver_solve(ilium_solver *solver, const struct solve_request *request);

@@ -11,6 +11,7 @@ enum need {
   FACTORED,
   PIVOTED,
   ESTIMATED,
+  PROBED,
   SUMMARIZED,
   REGULAR,
   COMPLEX_REGULAR,
@@ -30,7 +31,7 @@ enum need {
   X(factor_nnz, "integer", ANALYZED, factor_entries(analysis), "Entries that the ordering gives the factors, without padding") \
   X(factor_bytes, "integer", ANALYZED, plan->factor_size * size, "Memory of the factors as stored") \
   X(workspace_bytes, "integer", ANALYZED, plan->workspace_size * size, "Memory for contribution blocks") \
-  X(forecast_bytes, "integer", ANALYZED, plan_number_bytes(plan, &analysis->matrix), "All that the first factorization will allocate on the device") \
+  X(forecast_bytes, "integer", ANALYZED, (analysis->approximation.single ? rounded_number_bytes : plan_number_bytes)(plan, &analysis->matrix), "All that the first factorization will allocate on the device") \
   X(flops, "real", ANALYZED, needed_operations(analysis), "Real operations that the ordering needs, without padding") \
   X(fronts, "integer", ANALYZED, plan->front_count, "Fronts in the assembly tree") \
   X(tasks, "integer", ANALYZED, plan->task_count, "Tasks, before updates are merged") \
@@ -51,6 +52,7 @@ enum need {
   X(backward_error, "real", SOLVED, outcome->errors.normwise, "The normwise backward error, worst over the right-hand sides") \
   X(componentwise_error, "real", SOLVED, outcome->errors.componentwise, "The componentwise one, in its sparse form") \
   X(refinement_steps, "integer", SOLVED, outcome->steps, "Passes through the factors after the first") \
+  X(probe_steps, "integer", PROBED, factorization->probe.steps, "Passes through approximate factors to show that the matrix is not singular") \
   X(perturbed_pivots, "integer", FACTORED, factorization->report.perturbed, "Negligible pivots that were replaced") \
   X(delayed_pivots, "integer", FACTORED, analysis->delayed, "Pivots moved out of their fronts, which the plan now keeps so") \
   X(null_pivots, "integer", SUMMARIZED, summary->null, "Pivots that are zero to working precision") \
@@ -70,6 +72,7 @@ enum need {
   X(device, "text", ANALYZED, analysis->device->backend->name, "Where it runs: cpu or gpu") \
   X(layout, "text", ANALYZED, uses_blocks(analysis) ? "blocks" : "fronts", "How the factors are stored") \
   X(schedule, "text", ANALYZED, SCHEDULE_NAMES[analysis->machine.capacity.strategy], "How tasks reach the device") \
+  X(factors, "text", ANALYZED, factors_name(analysis), "What they are now: exact, single, compressed or single compressed") \
   X(ordering, "text", ANALYZED, ORDERING_NAMES[analysis->ordering], "The ordering taken, or given for the caller's")
 // clang-format on
 
@@ -101,11 +104,11 @@ static int64_t factor_entries(const struct analysis *analysis) {
   return analysis->method == METHOD_LU ? 2 * triangle - analysis->tree.n : triangle;
 }
 
-/* The batches' own, and one each to gather, inspect and scatter the values. */
+/* The batches' own, and one each to gather, inspect, round and scatter the values. */
 static int32_t count_launches(const ilium_solver *solver) {
   const struct analysis *analysis = &solver->analysis;
   return schedule_launches(&analysis->plan.schedule) + (analysis->matrix.sources != NULL) +
-         symmetry_needs_checking(analysis) + 1;
+         symmetry_needs_checking(analysis) + analysis->approximation.single + 1;
 }
 
 static double number_of(const ilium_solver *solver, int index) {
@@ -115,7 +118,7 @@ static double number_of(const ilium_solver *solver, int index) {
   const struct factorization *factorization = &solver->factorization;
   const struct pivot_summary *summary = &factorization->summary;
   const struct solve_outcome *outcome = &solver->outcome;
-  const int64_t size = (int64_t)scalar_size(analysis->matrix.scalar);
+  const int64_t size = (int64_t)scalar_size(factor_scalar(analysis));
   switch (index) {
     NUMBERS(AS_CASE)
   default:
@@ -137,6 +140,7 @@ static ilium_status applies(ilium_solver *solver, enum need need, bool *result) 
   const bool factored = factorization->complete;
   if (need == ESTIMATED && factored && solver->options.rcond == RCOND_ALWAYS)
     TRY(estimate_condition(solver, true));
+  const bool exact = !factors_are_approximate(analysis);
   const bool holds[] = {
       [ANALYZED] = analysis->done,
       [ON_GPU] = analysis->device == &solver->gpu,
@@ -144,15 +148,21 @@ static ilium_status applies(ilium_solver *solver, enum need need, bool *result) 
       [FACTORED] = factored,
       [PIVOTED] = factored && analysis->method != METHOD_CHOLESKY,
       [ESTIMATED] = factored && factorization->has_rcond,
+      [PROBED] = factored && factorization->has_probe,
       [SUMMARIZED] = factored,
-      [REGULAR] = factored,
-      [COMPLEX_REGULAR] = factored && is_complex,
+      [REGULAR] = factored && exact,
+      [COMPLEX_REGULAR] = factored && exact && is_complex,
       [HERMITIAN] = factored && hermitian,
       [SOLVED] = solver->solved,
   };
   const bool of_one_system = need >= PIVOTED && need <= HERMITIAN;
   *result = holds[need] && !(of_one_system && analysis->batch);
   if (!*result || need < SUMMARIZED || need == SOLVED) return ILIUM_OK;
+  if (!exact) {
+    TRY(probe_factors(solver));
+    *result =
+        need == HERMITIAN ? factorization->probe.same_inertia : factorization->probe.converged;
+  }
   TRY(summarize_pivots(solver));
   if (need == REGULAR || need == COMPLEX_REGULAR) *result = !is_singular(solver);
   return ILIUM_OK;

@@ -44,6 +44,16 @@ struct transfer {
   int64_t bytes, rows, to_pitch, from_pitch;
 };
 
+/* Vectors on their way to single precision or back. The size of each is its largest real or
+ * imaginary part once scaled, and dividing by it keeps the vector within the range of a float. */
+struct crossing {
+  int32_t n, count;
+  int32_t parts;        /* reals in a scalar */
+  const double *scales; /* by row */
+  float *singles;
+  double *sizes; /* by vector */
+};
+
 struct backend {
   const char *name;
   bool on_host;        /* its memory is the host's, so tables are borrowed rather than copied */
@@ -96,7 +106,7 @@ struct backend {
                            double *weights, struct residual_norms *norms);
 
   /* The sum of conj(x / w) * (y / w) over rows with w > 0, the same bits on every call. `sum` is
-   * on the host: the real part, then the imaginary. */
+   * on the host: the real part, then the imaginary. `weights` may be NULL for ones. */
   ilium_status (*dot)(struct executor *executor, const struct matrix_tables *matrix, const void *x,
                       const void *y, const double *weights, double sum[2]);
 
@@ -117,6 +127,16 @@ struct backend {
   /* Runs all portions of any tables as one batch, and adds to their report. Their jobs have no
    * dependencies, and the loaded plan stays as it is. */
   ilium_status (*run_batch)(struct executor *executor, const struct plan_tables *tables);
+
+  /* For mixed precision. The first scales a matrix's values and rounds them. The second finds the
+   * sizes and gives singles = from * scales / sizes, and the third to = singles * sizes * scales.
+   */
+  ilium_status (*round_matrix)(struct executor *executor, const struct matrix_tables *matrix,
+                               const double *row_scale, const double *column_scale, float *singles);
+  ilium_status (*round_vectors)(struct executor *executor, const struct crossing *crossing,
+                                const double *from);
+  ilium_status (*widen_vectors)(struct executor *executor, const struct crossing *crossing,
+                                double *to);
 };
 
 const struct backend *cpu_backend(void);

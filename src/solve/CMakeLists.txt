@@ -1,2 +1,2 @@
-ilium_sources(gmres.c pivots.c refine.c system.c)
+ilium_sources(cg.c gmres.c krylov.c pivots.c probe.c refine.c system.c)
 ilium_typed_sources(condition.c)

@@ -1,18 +1,19 @@
 /* Every new solution is a trial, and replaces the old one only if its residual shows it better. */
 #include "solve/refine.h"
 
-#include "solve/gmres.h"
-
 #include <math.h>
 
-enum { MOST_REFINEMENTS = 12, MOST_RESTARTS = 6 };
+enum { MOST_REFINEMENTS = 12, MOST_RESTARTS = 6, MOST_STEPS_TO_RESTART = 60 };
 
-static const double ONE[2] = {1, 0};
+/* With approximate factors, a Krylov method takes over once a plain step gains less than this. It
+ * works on one vector at a time, so it waits longer when there are several to share each pass. */
+static const double BRISK_GAIN = 30;
+enum { SEVERAL_VECTORS = 4 };
 
 struct refinement {
   const struct system *system;
-  const struct solve_vectors *vectors;
-  double tolerance;
+  struct solve_vectors *vectors;
+  double tolerance, least_gain;
   int32_t steps;
   struct errors errors[MOST_VECTORS];
   bool active[MOST_VECTORS];
@@ -30,6 +31,7 @@ ilium_status solve_vectors_reserve(const struct system *system, int32_t width,
 }
 
 void solve_vectors_free(struct solve_vectors *vectors) {
+  krylov_free(&vectors->krylov);
   holding_release(&vectors->blocks);
   *vectors = (struct solve_vectors){0};
 }
@@ -46,7 +48,8 @@ static ilium_status judge_trial(struct refinement *refinement, int32_t k, struct
   const struct errors old = refinement->errors[k];
   const double excess = errors_excess(trial, refinement->tolerance);
   const double old_excess = errors_excess(old, refinement->tolerance);
-  const bool gained = excess < old_excess / 2 || (excess <= 0.5 && trial.strict < old.strict / 2);
+  const bool gained = excess < old_excess / refinement->least_gain ||
+                      (excess <= 0.5 && trial.strict < old.strict / 2);
   refinement->active[k] = gained && !is_polished(trial, refinement->tolerance);
   if (!gained && !(excess < old_excess)) return ILIUM_OK;
   refinement->errors[k] = trial;
@@ -60,8 +63,8 @@ static ilium_status try_corrections(struct refinement *refinement, int32_t first
   const struct solve_vectors *vectors = refinement->vectors;
   struct residual_norms norms[MOST_VECTORS];
   for (int32_t k = first; k < end; ++k)
-    TRY(ON(system->device, combine, system->matrix, ONE, vector_at(system, vectors->x, k), true,
-           vector_at(system, vectors->trial, k)));
+    TRY(system_combine(system, 1, vector_at(system, vectors->x, k), true,
+                       vector_at(system, vectors->trial, k)));
   TRY(ON(system->device, residual, system->matrix, system->orientation.conjugated, end - first,
          vector_at(system, vectors->b, first), vector_at(system, vectors->trial, first),
          vector_at(system, vectors->residual, first), NULL, norms));
@@ -76,51 +79,84 @@ static ilium_status refine(struct refinement *refinement, int32_t count) {
     while (first < end && !refinement->active[first]) ++first;
     while (first < end && !refinement->active[end - 1]) --end;
     if (first == end) break;
-    TRY(ON(system->device, substitute, system->factors, system->orientation, end - first,
-           vector_at(system, refinement->vectors->residual, first),
-           vector_at(system, refinement->vectors->trial, first)));
+    TRY(system_substitute(system, end - first,
+                          vector_at(system, refinement->vectors->residual, first),
+                          vector_at(system, refinement->vectors->trial, first)));
     TRY(try_corrections(refinement, first, end));
   }
   return ILIUM_OK;
 }
 
-static ilium_status rescue(struct refinement *refinement, int32_t k, struct krylov *krylov) {
+/* Each row's weight is the denominator of its componentwise error, so that is the error that the
+ * method watches, however the rows are scaled. Exact factors that need help are erratic, and get
+ * all of it. Approximate ones gain steadily, so they stop a little past the tolerance. */
+static ilium_status find_correction(struct refinement *refinement, int32_t k, bool *definite) {
   const struct system *system = refinement->system;
-  const struct solve_vectors *vectors = refinement->vectors;
-  refinement->active[k] = isfinite(refinement->errors[k].normwise) &&
-                          errors_excess(refinement->errors[k], refinement->tolerance) > 1;
+  struct solve_vectors *vectors = refinement->vectors;
+  const double epsilon = scalar_epsilon(system->matrix->scalar);
+  const double needed = refinement->tolerance / (8 * refinement->errors[k].componentwise);
+  void *residual = vector_at(system, vectors->residual, k);
+  if (!vectors->weights)
+    TRY(holding_allocate(&vectors->blocks, system->device,
+                         system->matrix->n * (int64_t)sizeof(double), &vectors->weights));
+  TRY(system_residual(system, vector_at(system, vectors->b, k), vector_at(system, vectors->x, k),
+                      residual, vectors->weights));
+  struct krylov_task task = {.residual = residual,
+                             .weights = vectors->weights,
+                             .relative = system->approximate ? fmax(needed, epsilon) : epsilon,
+                             .absolute = epsilon,
+                             .most_steps = MOST_STEPS_TO_RESTART,
+                             .correction = vector_at(system, vectors->trial, k)};
+  TRY((*definite ? cg_correct : gmres_correct)(system, &vectors->krylov, &task));
+  refinement->steps += task.steps;
+  *definite &= !task.broke_down;
+  return ILIUM_OK;
+}
+
+static bool needs_rescue(const struct refinement *refinement, int32_t k) {
+  const struct errors errors = refinement->errors[k];
+  return isfinite(errors.normwise) &&
+         (refinement->system->approximate ? !is_polished(errors, refinement->tolerance)
+                                          : errors_excess(errors, refinement->tolerance) > 1);
+}
+
+static ilium_status rescue(struct refinement *refinement, int32_t k) {
+  const struct system *system = refinement->system;
+  bool definite = system->approximate && system->factors->method == METHOD_CHOLESKY;
+  refinement->active[k] = needs_rescue(refinement, k);
   for (int restart = 0; restart < MOST_RESTARTS && refinement->active[k]; ++restart) {
-    TRY(context_progress(system->device->context, "solve", 0));
-    TRY(gmres_correct(system, krylov, vector_at(system, vectors->b, k),
-                      vector_at(system, vectors->x, k), vector_at(system, vectors->trial, k),
-                      &refinement->steps));
+    const bool was_definite = definite;
+    TRY(find_correction(refinement, k, &definite));
     TRY(try_corrections(refinement, k, k + 1));
+    if (was_definite && !definite) refinement->active[k] = needs_rescue(refinement, k);
   }
   return ILIUM_OK;
 }
 
 static ilium_status rescue_stalled(struct refinement *refinement, int32_t count) {
-  struct krylov krylov = {0};
   const int32_t shared_steps = refinement->steps;
   int32_t most_steps = shared_steps;
-  ilium_status status = ILIUM_OK;
-  for (int32_t k = 0; k < count && status == ILIUM_OK; ++k) {
+  refinement->least_gain = 2;
+  for (int32_t k = 0; k < count; ++k) {
     refinement->steps = shared_steps;
-    status = rescue(refinement, k, &krylov);
+    TRY(rescue(refinement, k));
     most_steps = MAX(most_steps, refinement->steps);
   }
   refinement->steps = most_steps;
-  krylov_free(&krylov);
-  return status;
+  return ILIUM_OK;
 }
 
 ilium_status solve_and_refine(const struct system *system, double tolerance, int32_t count,
-                              const struct solve_vectors *vectors, struct solve_outcome *outcome) {
+                              struct solve_vectors *vectors, struct solve_outcome *outcome) {
   const struct device *device = system->device;
-  struct refinement refinement = {.system = system, .vectors = vectors, .tolerance = tolerance};
+  struct refinement refinement = {
+      .system = system,
+      .vectors = vectors,
+      .tolerance = tolerance,
+      .least_gain = system->approximate && count < SEVERAL_VECTORS ? BRISK_GAIN : 2};
   struct residual_norms norms[MOST_VECTORS];
   const double start = seconds_now();
-  TRY(ON(device, substitute, system->factors, system->orientation, count, vectors->b, vectors->x));
+  TRY(system_substitute(system, count, vectors->b, vectors->x));
   TRY(device->backend->finish(device->executor));
   *outcome = (struct solve_outcome){.substitute_seconds = seconds_now() - start};
   TRY(ON(device, residual, system->matrix, system->orientation.conjugated, count, vectors->b,

@@ -20,3 +20,39 @@ struct errors errors_of(const struct residual_norms *norms) {
 double errors_excess(struct errors errors, double tolerance) {
   return fmax(errors.normwise, errors.componentwise / COMPONENTWISE_ALLOWANCE) / tolerance;
 }
+
+ilium_status system_substitute(const struct system *system, int32_t count, const void *b, void *x) {
+  if (system->rounded)
+    return rounded_substitute(system->device, system->factors, system->rounded, system->orientation,
+                              count, b, x);
+  return ON(system->device, substitute, system->factors, system->orientation, count, b, x);
+}
+
+ilium_status system_residual(const struct system *system, const void *b, const void *x, void *r,
+                             double *weights) {
+  struct residual_norms unused;
+  return ON(system->device, residual, system->matrix, system->orientation.conjugated, 1, b, x, r,
+            weights, &unused);
+}
+
+ilium_status system_dot(const struct system *system, const void *x, const void *y,
+                        const double *weights, double complex *product) {
+  double sum[2];
+  TRY(ON(system->device, dot, system->matrix, x, y, weights, sum));
+  *product = sum[0] + sum[1] * I;
+  return ILIUM_OK;
+}
+
+ilium_status system_norm(const struct system *system, const void *x, const double *weights,
+                         double *norm) {
+  double complex square = 0;
+  TRY(system_dot(system, x, x, weights, &square));
+  *norm = sqrt(creal(square));
+  return ILIUM_OK;
+}
+
+ilium_status system_combine(const struct system *system, double complex alpha, const void *x,
+                            bool add, void *y) {
+  const double parts[2] = {creal(alpha), cimag(alpha)};
+  return ON(system->device, combine, system->matrix, parts, x, add, y);
+}

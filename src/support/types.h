@@ -23,6 +23,10 @@ static inline bool scalar_is_single(ilium_scalar type) {
   return type == ILIUM_FLOAT || type == ILIUM_COMPLEX_FLOAT;
 }
 
+static inline ilium_scalar scalar_in_single(ilium_scalar type) {
+  return scalar_is_complex(type) ? ILIUM_COMPLEX_FLOAT : ILIUM_FLOAT;
+}
+
 static inline size_t scalar_size(ilium_scalar type) {
   return (scalar_is_single(type) ? sizeof(float) : sizeof(double)) *
          (scalar_is_complex(type) ? 2 : 1);

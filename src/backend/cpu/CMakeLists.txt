@@ -1,4 +1,4 @@
-ilium_sources(backend.c factorization.c machine.c replay.c route.c crew.c)
+ilium_sources(backend.c factorization.c machine.c precision.c replay.c route.c crew.c)
 ilium_typed_sources(assemble.c diagonal.c entries.c indefinite.c operations.c substitute.c sweep.c
                     update.c vectors.c)
 

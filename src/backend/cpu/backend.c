@@ -2,6 +2,7 @@
 #include "backend/cpu/blocks/blocks.h"
 #include "backend/cpu/crew.h"
 #include "backend/cpu/executor.h"
+#include "backend/cpu/precision.h"
 #include "support/memory.h"
 
 #include <string.h>
@@ -165,6 +166,9 @@ const struct backend *cpu_backend(void) {
       .combine = combine,
       .survey = survey,
       .system_residuals = system_residuals,
+      .round_matrix = cpu_round_matrix,
+      .round_vectors = cpu_round_vectors,
+      .widen_vectors = cpu_widen_vectors,
   };
   return &backend;
 }

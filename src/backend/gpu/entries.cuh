@@ -199,11 +199,11 @@ __global__ void sum_products(int n, const T *x, const T *y, const double *weight
                              Complex<double> *sums) {
   Wide<T> sum = {};
   for_indices(n, [&](int64_t i) {
+    const double weight = weights ? weights[i] : 1;
     const auto weighted = [&](T value) {
-      return make_scalar<Wide<T>>(real_part(value) / weights[i],
-                                  imaginary_part(value) / weights[i]);
+      return make_scalar<Wide<T>>(real_part(value) / weight, imaginary_part(value) / weight);
     };
-    if (weights[i] > 0) sum = multiply_add(conjugate_if(true, weighted(x[i])), weighted(y[i]), sum);
+    if (weight > 0) sum = multiply_add(conjugate_if(true, weighted(x[i])), weighted(y[i]), sum);
   });
   sum = sum_over_lanes<WARP>(sum);
   if (lane_index() == 0) sums[grid_thread() / WARP] = convert<Complex<double>>(sum);

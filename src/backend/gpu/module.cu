@@ -1,6 +1,7 @@
 // The module's one export: the GPU's table of functions. An executor keeps to the card that it
 // opened on, and each call leaves the caller's current card as it was.
 #include "backend/gpu/baselines.cuh"
+#include "backend/gpu/precision.cuh"
 
 #include <cstdio>
 #include <cstdlib>
@@ -190,11 +191,25 @@ ilium_status system_residuals(executor *gpu, const matrix_tables *matrix, const 
   });
 }
 
+ilium_status round_matrix(executor *gpu, const matrix_tables *matrix, const double *row_scale,
+                          const double *column_scale, float *singles) {
+  return call(gpu,
+              [&] { return launch_round_matrix(*gpu, *matrix, row_scale, column_scale, singles); });
+}
+
+ilium_status round_vectors(executor *gpu, const crossing *crossing, const double *from) {
+  return call(gpu, [&] { return launch_round_vectors(*gpu, *crossing, from); });
+}
+
+ilium_status widen_vectors(executor *gpu, const crossing *crossing, double *to) {
+  return call(gpu, [&] { return launch_widen_vectors(*gpu, *crossing, to); });
+}
+
 } // namespace
 
 extern "C" ILIUM_API const backend ilium_gpu_backend = {
-    "gpu",      false,           SOLVE_WIDTH, open_card, close_card, set_stream,
-    describe,   available_bytes, peak_bytes,  allocate,  release,    copy,
-    finish,     gather,          inspect,     load,      start,      run,
-    substitute, residual,        dot,         combine,   survey,     system_residuals,
-    run_batch};
+    "gpu",      false,           SOLVE_WIDTH,   open_card,    close_card, set_stream,
+    describe,   available_bytes, peak_bytes,    allocate,     release,    copy,
+    finish,     gather,          inspect,       load,         start,      run,
+    substitute, residual,        dot,           combine,      survey,     system_residuals,
+    run_batch,  round_matrix,    round_vectors, widen_vectors};

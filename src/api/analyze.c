@@ -131,6 +131,7 @@ static ilium_status order_and_build(ilium_solver *solver, struct pattern *graph,
   TRY(tree_build(context, graph, analysis->given_order ? analysis->given_order : order,
                  &analysis->preparation, &analysis->machine.amalgamation, &analysis->tree));
   analysis->amended = false;
+  analysis->root_fill = 0;
   return end_step(solver, SYMBOLIC, start);
 }
 

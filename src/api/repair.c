@@ -7,6 +7,9 @@
 /* A search's pivots are at least this part of their column, and then of their row too. */
 static const double SEARCH_THRESHOLDS[SEARCH_COUNT] = {0.01, 0.25, 0.5};
 
+/* Over a tree's life, delays to its roots may add this part to the entries of L. */
+static const double ROOT_FILL_SHARE = 0.3;
+
 ilium_status fetch_values(ilium_solver *solver, const void **values, void **owned) {
   const struct analysis *analysis = &solver->analysis;
   const struct matrix_tables *rows = &analysis->resident_matrix.rows;
@@ -42,12 +45,14 @@ ilium_status delay_failed_pivots(ilium_solver *solver) {
   if (uses_blocks(analysis)) return pivot_blocks_again(solver);
   struct pivots pivots = {0};
   struct tree amended = {0};
-  int64_t delayed = 0;
+  const int64_t budget = (int64_t)(ROOT_FILL_SHARE * (double)analysis->tree.column_count_sum);
+  int64_t delayed = 0, spare = budget - analysis->root_fill;
   ilium_status status = pivots_fetch(analysis->device, &analysis->resident_plan.tables, &pivots);
   const struct pivot_record record = {pivots.sources, pivots.paired, pivots.failed};
   if (status == ILIUM_OK)
     status = pivot_delay(&solver->context, &analysis->matrix.rows, &analysis->tree,
-                         analysis->method, &record, &amended, &delayed);
+                         analysis->method, &record, &spare, &amended, &delayed);
+  analysis->root_fill = budget - spare;
   if (status == ILIUM_OK) adopt_tree(solver, &amended, delayed);
   pivots_free(&pivots);
   ++solver->factorization.delays;

@@ -42,6 +42,7 @@ struct analysis {
   struct tree tree;
   bool amended;
   int64_t delayed;          /* pivots that the tree's amendments have moved */
+  int64_t root_fill; /* entries that moving them to the roots has added to L */
   struct sequence sequence; /* these two are empty for the layout fronts */
   struct blocks blocks;
 

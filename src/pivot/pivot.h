@@ -14,10 +14,12 @@ struct pivot_record {
 };
 
 /* The cheap way: keeps the swaps, and moves each failed pivot, with the other of its pair, to the
- * end of its parent's pivots, or of its own in a root. */
+ * end of its root's pivots. The entries that this adds to L come out of *spare_entries. If there
+ * are not enough, it moves only to the end of its parent's. */
 ilium_status pivot_delay(struct context *context, const struct pattern *rows,
                          const struct tree *tree, enum method method,
-                         const struct pivot_record *record, struct tree *amended, int64_t *delayed);
+                         const struct pivot_record *record, int64_t *spare_entries,
+                         struct tree *amended, int64_t *delayed);
 
 struct pivot_search {
   enum method method; /* any but Cholesky */

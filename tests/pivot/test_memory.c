@@ -41,7 +41,8 @@ static ilium_status run_stages(struct context *context, const ilium_matrix *view
   TRY(tree_build(context, &stages->graph, identity, preparation, &(struct amalgamation){100, 1},
                  &stages->built));
   TRY(pivot_delay(context, rows, &stages->built, method,
-                  &(struct pivot_record){identity, paired, failed}, &stages->delayed, &moved));
+                  &(struct pivot_record){identity, paired, failed}, &(int64_t){0}, &stages->delayed,
+                  &moved));
   const struct pivot_search rules = {
       method, 0.1, false, 1e-14, preparation->row_scale, preparation->column_scale};
   return pivot_search_d(context, rows, values, &stages->delayed, &rules, &stages->searched, &moved);

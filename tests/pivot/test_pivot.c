@@ -245,8 +245,10 @@ static void failed_pivots_move_behind_their_parents_own(void **state) {
     bool leaves[RECORDED] = {0};
     invent_record(&seed, tree, method != METHOD_LU, source, paired, failed, leaves);
     const struct pivot_record record = {source, paired, failed};
+    const bool to_root = trial % 3 == 2;
+    int64_t spare = to_root ? INT32_MAX : 0;
     assert_int_equal(pivot_delay(&sample->context, &sample->matrix.rows, tree, method, &record,
-                                 &problem.amended, &problem.delayed),
+                                 &spare, &problem.amended, &problem.delayed),
                      ILIUM_OK);
     assert_tree_fits(amended, &sample->matrix.rows);
     for (int32_t k = 0; k < RECORDED; k++) place[amended->rows[k]] = k;
@@ -257,6 +259,15 @@ static void failed_pivots_move_behind_their_parents_own(void **state) {
       assert_int_equal(amended->paired[now], paired[k]);
       if (!leaves[tree->columns[k]]) continue;
       leaving++;
+      if (to_root) {
+        assert_true(spare < INT32_MAX);
+        int32_t root = f;
+        while (tree->parent[root] >= 0) root = tree->parent[root];
+        for (int32_t p = tree->pivot_starts[root]; p < tree->pivot_starts[root + 1]; p++)
+          if (!failed[p] && !failed[p - (p > 0)] && !failed[p + (p + 1 < RECORDED)])
+            assert_true(place[tree->rows[source[p]]] < now);
+        continue;
+      }
       for (int32_t p = tree->pivot_starts[parent]; p < tree->pivot_starts[parent + 1]; p++)
         if (tree->parent[parent] >= 0)
           assert_true((place[tree->rows[source[p]]] > now) == leaves[tree->columns[p]]);

@@ -7,6 +7,7 @@
 #include "order/counts.h"
 #include "order/dissection/dissection.h"
 #include "order/libraries.h"
+#include "order/peel.h"
 #include "order/reduce.h"
 #include "support/memory.h"
 
@@ -27,15 +28,31 @@ struct job {
   int32_t heaviest_separator; /* after a dissection */
 };
 
+static ilium_status peel_and_dissect(struct job *job, const struct reduction *reduction,
+                                     int32_t *order) {
+  struct order_profile *profile = job->request->profile;
+  struct core core = {0};
+  const double start = seconds_now();
+  ilium_status status =
+      peel_graph(job->context, &reduction->graph, reduction->weights, order, &core);
+  if (profile) profile->reduce += seconds_now() - start;
+  order += reduction->graph.n - core.graph.n;
+  const struct dissection_request request = {core.weights, job->request->bisection, profile};
+  if (status == ILIUM_OK)
+    status =
+        order_by_dissection(job->context, &core.graph, &request, order, &job->heaviest_separator);
+  for (int32_t k = 0; status == ILIUM_OK && core.originals && k < core.graph.n; k++)
+    order[k] = core.originals[order[k]];
+  core_free(&core);
+  return status;
+}
+
 static ilium_status order_reduction(struct job *job, const struct reduction *reduction,
                                     enum ordering ordering, int32_t *order) {
   if (ordering == ORDERING_AMD) return order_by_amd(job->context, &reduction->graph, order);
   if (ordering == ORDERING_METIS)
     return order_by_metis(job->context, &reduction->graph, reduction->weights, order);
-  const struct dissection_request request = {reduction->weights, job->request->bisection,
-                                             job->request->profile};
-  return order_by_dissection(job->context, &reduction->graph, &request, order,
-                             &job->heaviest_separator);
+  return peel_and_dissect(job, reduction, order);
 }
 
 static ilium_status order_by(struct job *job, enum ordering ordering, int32_t *order) {

@@ -45,6 +45,13 @@ static void a_refused_allocation_gives_a_status_and_no_leak(void **state) {
   for (int r = 0; r < COUNT_OF(requests); r++) assert_survives_each_failure(&graph, requests[r], 1);
   assert_survives_each_failure(&graph, (struct order_request){.ordering = ORDERING_DISSECTION}, 2);
   pattern_free(&graph);
+
+  add_random(&edges, 500, 800, 1);
+  multiply(&edges, 2);
+  add_tree(&edges, 500, 1);
+  graph = finish(&edges);
+  assert_survives_each_failure(&graph, (struct order_request){.ordering = ORDERING_DISSECTION}, 1);
+  pattern_free(&graph);
 }
 
 int main(void) {

@@ -61,6 +61,23 @@ static void seven_point_grids_are_cut_obliquely_however_they_are_numbered(void *
   assert_close_to_metis(&edges, 0.75, 1.2);
 }
 
+/* The usual mesh of six tetrahedra to a cell. A diagonal plane is its lightest separator, but
+ * leaves prisms that no level cuts well. */
+static void cubes_of_tetrahedra_stay_close_to_metis(void **state) {
+  (void)state;
+  enum { SIDE = 32, N = SIDE * SIDE * SIDE };
+  struct edges edges = {.n = N};
+  for (int32_t v = 0; v < N; v++)
+    for (int32_t step = 1; step < 8; step++) {
+      const int32_t x = v % SIDE + step % 2, y = v / SIDE % SIDE + step / 2 % 2;
+      const int32_t z = v / SIDE / SIDE + step / 4;
+      if (MAX(x, MAX(y, z)) < SIDE) add_edge(&edges, v, x + SIDE * (y + SIDE * z));
+    }
+  struct pattern graph = finish(&edges);
+  assert_true(operations_of(&graph, MULTILEVEL) <= 1.15 * operations_of(&graph, METIS));
+  pattern_free(&graph);
+}
+
 /* Dissecting a chain leaves each vertex at most two later neighbours, and so 9 operations. */
 static void long_chains_and_forests_of_stars_stay_sparse(void **state) {
   (void)state;
@@ -80,11 +97,18 @@ static void long_chains_and_forests_of_stars_stay_sparse(void **state) {
 }
 
 /* Every tree has a vertex that halves it, but in breadth-first order its neighbours lie far apart.
- */
+ * Each vertex here is a triangle, which is not peeled. */
 static void bushy_trees_get_small_separators(void **state) {
   (void)state;
   struct edges edges = {0};
-  add_tree(&edges, 100000, 1);
+  enum { N = 30000 };
+  add_tree(&edges, N, 1);
+  const int64_t arcs = edges.count;
+  edges.n = 3 * N;
+  for (int64_t k = 0; k < arcs; k++)
+    for (int32_t copy = N; copy < 3 * N; copy += N)
+      add_edge(&edges, (int32_t)(edges.arcs[k] >> 32) + copy, (int32_t)edges.arcs[k] + copy);
+  for (int32_t v = 0; v < 3 * N; v++) add_edge(&edges, v, (v + N) % (3 * N));
   assert_close_to_metis(&edges, 1.2, 1.2);
 }
 
@@ -115,6 +139,7 @@ int main(void) {
       cmocka_unit_test(the_order_is_the_same_on_any_number_of_threads),
       cmocka_unit_test(meshes_need_no_more_operations_than_with_metis),
       cmocka_unit_test(seven_point_grids_are_cut_obliquely_however_they_are_numbered),
+      cmocka_unit_test(cubes_of_tetrahedra_stay_close_to_metis),
       cmocka_unit_test(long_chains_and_forests_of_stars_stay_sparse),
       cmocka_unit_test(bushy_trees_get_small_separators),
       cmocka_unit_test(the_last_separator_is_numbered_by_earliest_neighbours)};

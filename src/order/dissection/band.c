@@ -1,6 +1,8 @@
 /* Improves a separator by the minimum cut through a band around it, after Pellegrini and Roman's
  * band graphs and Sanders and Schulz's flow refinement. A cut sees at once what single moves reach
- * only through long runs of losses. It ignores balance, so the band's weight is bounded. */
+ * only through long runs of losses. It ignores balance, so the band's weight is bounded.
+ *
+ * The first band is narrow. Only while cuts keep gaining do wide ones follow. */
 #include "order/dissection/cut.h"
 
 #include "support/numbers.h"
@@ -84,12 +86,14 @@ static void adopt_if_better(struct band *band, uint8_t *cut, struct separator *s
 }
 
 /* `scale` is the part of the usual allowances that the band gets. */
-static bool cut_band(struct workspace *workspace, const struct graph *graph, double scale,
-                     struct band *band, struct separator *separator) {
+static bool cut_band(struct workspace *workspace, const struct graph *graph, bool wide,
+                     double scale, struct band *band, struct separator *separator) {
   const int32_t *weights = separator->weights;
+  const double widest = wide ? WIDE_BAND_SIZE * (double)graph->weight / graph->n : 0;
   int32_t allowances[2];
   for (int side = LEFT; side <= RIGHT; side++) {
-    const double wanted = MAX(BAND_WIDTH * weights[MIDDLE], BAND_FLOOR * weights[side]);
+    const double wanted =
+        MAX(BAND_WIDTH * weights[MIDDLE], MIN(WIDE_BAND_SHARE * weights[side], widest));
     allowances[side] = (int32_t)(scale * MIN(wanted, BAND_SHARE * weights[side]));
   }
   band->sink = weights[LEFT] > weights[RIGHT] ? LEFT : RIGHT;
@@ -119,11 +123,16 @@ bool refine_by_flow(struct workspace *workspace, const struct graph *graph,
   band.members = TAKE(workspace, int32_t, graph->n);
   if (has_failed(workspace)) return false;
   memset(band.places, OUTSIDE, (size_t)graph->n * sizeof *band.places);
-  const double before = separator_cost(separator->weights);
-  bool done = cut_band(workspace, graph, 1, &band, separator);
-  /* A cut that was lighter but too unbalanced is sought again, closer by. */
-  if (done && band.lighter && separator_cost(separator->weights) >= before)
-    done = cut_band(workspace, graph, NARROWING, &band, separator);
+  bool done = true;
+  for (int cut = 0; done && cut < MAX_CUTS; cut++) {
+    const bool wide = cut > 0;
+    const double before = separator_cost(separator->weights);
+    done = cut_band(workspace, graph, wide, 1, &band, separator);
+    /* A cut that was lighter but too unbalanced is sought again, closer by. */
+    if (done && band.lighter && separator_cost(separator->weights) >= before)
+      done = cut_band(workspace, graph, wide, NARROWING, &band, separator);
+    if (separator_cost(separator->weights) > (1 - WORTHWHILE_CUT) * before) break;
+  }
   workspace->top = mark;
   return done;
 }

@@ -110,14 +110,16 @@ static bool run_cuts(struct workspace *workspace, struct contest *contest) {
   return !has_failed(workspace);
 }
 
-/* Levels cost little, so they are forgiven more. Small parts go on with the winner alone. */
+/* Levels cost little, so they are forgiven more. The largest parts drop a method only after a
+ * defeat, and small ones go on with the winner alone. */
 static void settle_credits(const struct contest *contest, struct record *record) {
   const int winner = leader(contest);
   const double ratio = cost_of(contest, !winner) / cost_of(contest, winner);
   const bool final = contest->share < CONTEST_SHARE;
   if (winner == 0) {
     record->level_credit = FULL_CREDIT;
-    record->bisection_credit = final || ratio > CLEAR_LOSS ? 0 : record->bisection_credit - 1;
+    record->bisection_credit -= contest->share < TOP_SHARE;
+    if (final || ratio > DEFEAT) record->bisection_credit = 0;
   } else {
     record->bisection_credit = FULL_CREDIT;
     record->level_credit = final || ratio > ROUT ? 0 : record->level_credit - (ratio > CLEAR_LOSS);

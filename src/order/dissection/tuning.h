@@ -16,7 +16,7 @@ enum { MAX_DEPTH = 100 };
 
 /* At 1, a separator's cost is its weight over the product of the sides'. The applications need 2%
  * more operations at 0.7, and 4% more at 1.4. */
-#define IMBALANCE_PENALTY 1.0
+#define IMBALANCE_PENALTY 1.1
 
 /* Coarsening. Clusters of 8 are as good as 4 on meshes, and faster. Within trials, 8 would make the
  * worst application 1.58 instead of 1.20. No cluster outweighs 1 / FEWEST_CLUSTERS of the graph. */
@@ -41,7 +41,7 @@ enum { MAX_TRIALS = 4 };
 #define UPPER_TRIALS 2
 #define TRIAL_SHRINKAGE 10
 #define TOP_TRIAL_SIZE 3000
-#define SMALL_COMPONENT 40000
+#define SMALL_COMPONENT 25000
 
 /* Moves. A pass ends after this many moves without a new best, or at a hopeless multiple of the
  * best cost. The applications need 3% more operations at half a move for each vertex of the
@@ -52,15 +52,18 @@ enum { MAX_TRIALS = 4 };
 #define MAX_PASSES 10
 #define WORTHWHILE_GAIN 0.002
 
-/* Minimum cuts, which take Delaunay meshes from 1.05 to about 0.9. Each side of a band weighs
- * BAND_WIDTH separators, within the shares BAND_FLOOR and BAND_SHARE of that side. A floor of 0.2
- * gives 0.77 instead of 0.89 in two dimensions, but there the cuts then take longer than the
- * factorization, on one thread. Heights are measured anew after this many passes' worth of pushes;
- * from 0.5 to 1.5 the time is flat. */
+/* Minimum cuts. Each side of a band weighs BAND_WIDTH separators, or in a wide band WIDE_BAND_SHARE
+ * of that side up to WIDE_BAND_SIZE vertices, and never more than BAND_SHARE of it. One narrow cut
+ * takes Delaunay meshes from 1.05 to about 0.9, and wide ones save a further 15% in two dimensions
+ * and 5% in three. Heights are measured anew after REMEASURE_WORK passes' worth of pushes; from 0.5
+ * to 1.5 the time is flat. */
 #define FLOW_SHARE 0.02
+#define MAX_CUTS 4
+#define WORTHWHILE_CUT 0.02
 #define BAND_WIDTH 5.0
-#define BAND_FLOOR 0.02
-#define BAND_SHARE 0.3
+#define WIDE_BAND_SHARE 0.3
+#define WIDE_BAND_SIZE 30000
+#define BAND_SHARE 0.4
 #define NARROWING 0.5
 #define REMEASURE_WORK 0.7
 
@@ -71,13 +74,15 @@ enum { LANDMARKS = 8 };
 #define SMOOTH_LEVEL 0.995
 
 /* The contest, in ratios of two costs. A credit of 5 gains the applications 1% for a tenth more
- * time. */
+ * time. A cube cut into tetrahedra needs 1.24 instead of 1.06 if a defeat is 1.1 and a separator is
+ * suspect only at 1.2 times its parent's cost. */
 #define FULL_CREDIT 2
 #define TIE 1.005
 #define CLEAR_LOSS 1.1
+#define DEFEAT 1.2
 #define ROUT 1.5
 #define CONTEST_SHARE 0.02
-#define SUSPECT_GROWTH 1.2
+#define SUSPECT_GROWTH 0.9
 #define SLIVER 0.05
 
 /* Steps towards the Fiedler vector, on the coarsest level and on each other. Thirty instead of ten

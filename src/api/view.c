@@ -2,6 +2,13 @@
 
 #include "support/memory.h"
 
+/* A copy from the GPU runs on one thread, and fresh pages would take most of its time. */
+static void touch_pages(const struct context *context, char *block, int64_t bytes) {
+  enum { PAGE_BYTES = 4096, BYTES_PER_STEP = 64 };
+#pragma omp parallel for num_threads(context_threads_for(context, bytes / BYTES_PER_STEP))
+  for (int64_t offset = 0; offset < bytes; offset += PAGE_BYTES) block[offset] = 0;
+}
+
 /* Replaces an array on the GPU by a copy on the host. */
 static ilium_status download(ilium_solver *solver, const void **array, int64_t count, size_t size,
                              void **copy) {
@@ -9,6 +16,7 @@ static ilium_status download(ilium_solver *solver, const void **array, int64_t c
   TRY(open_gpu(solver));
   *copy = memory_allocate(&solver->context, count, size);
   if (!*copy) return OUT_OF_MEMORY(&solver->context);
+  touch_pages(&solver->context, *copy, count * (int64_t)size);
   TRY(device_copy(&solver->gpu, *copy, *array, count * (int64_t)size));
   *array = *copy;
   return ILIUM_OK;

@@ -46,6 +46,23 @@ pattern_prefetch(const struct pattern *pattern, const int32_t *order, int32_t k)
   __builtin_prefetch(pattern->indices + pattern->starts[order[k + AHEAD]]);
 }
 
+/* For a walk that is at list i, and looks up each index's own list: starts loading those of the
+ * next lists. It pays where neighbours are numbered far apart. `values` may be NULL. */
+__attribute__((always_inline)) static inline void
+pattern_prefetch_mirrors(const struct pattern *pattern, int32_t i, const char *values,
+                         int64_t size) {
+  enum { AHEAD = 2 };
+  if (i + 2 * AHEAD >= pattern->n) return;
+  const int64_t *starts = pattern->starts;
+  for (int64_t e = starts[i + 2 * AHEAD]; e < starts[i + 2 * AHEAD + 1]; e++)
+    __builtin_prefetch(starts + pattern->indices[e]);
+  for (int64_t e = starts[i + AHEAD]; e < starts[i + AHEAD + 1]; e++) {
+    const int64_t *list = starts + pattern->indices[e], middle = (list[0] + list[1]) / 2;
+    __builtin_prefetch(pattern->indices + middle);
+    if (values) __builtin_prefetch(values + middle * size);
+  }
+}
+
 /* A stable counting sort of items into n lists, with the items cut into consecutive parts. Each
  * part counts its items in its own cursors; once settled, those give each item's place. */
 struct buckets {

@@ -53,10 +53,12 @@ struct inspection {
 
 /* Rows are visited in order, so the mirror image in row j mostly follows the last one found. */
 static inline scalar mirror_value(const struct pattern *rows, const scalar *values, int32_t i,
-                                  int32_t j, int64_t *hints) {
+                                  int32_t j, int64_t *hints, int64_t *searches) {
   int64_t place = hints[j % HINTS];
-  if (place < rows->starts[j] || place >= rows->starts[j + 1] || rows->indices[place] != i)
+  if (place < rows->starts[j] || place >= rows->starts[j + 1] || rows->indices[place] != i) {
     place = pattern_find(rows, j, i);
+    ++*searches;
+  }
   hints[j % HINTS] = place + 1;
   const int64_t ahead = rows->starts[MIN(j + ROWS_AHEAD, i)] + MAX(place - rows->starts[j], 0);
   __builtin_prefetch(values + MIN(ahead, rows->starts[i]));
@@ -67,14 +69,16 @@ static inline scalar mirror_value(const struct pattern *rows, const scalar *valu
 static void compare_with_mirror(const struct pattern *rows, const scalar *values, int32_t i,
                                 int64_t *hints, struct inspection *found) {
   const int64_t end = rows->starts[i + 1];
-  int64_t e = rows->starts[i], surplus = 0;
+  int64_t e = rows->starts[i], surplus = 0, searches = 0;
   bool symmetric = true, hermitian = true;
   for (; e < end && rows->indices[e] < i; e++) {
-    const scalar mirror = mirror_value(rows, values, i, rows->indices[e], hints);
+    const scalar mirror = mirror_value(rows, values, i, rows->indices[e], hints, &searches);
     symmetric &= mirror == values[e];
     hermitian &= mirror == conjugate(values[e]);
     surplus -= values[e] != 0;
   }
+  if (2 * searches >= e - rows->starts[i])
+    pattern_prefetch_mirrors(rows, i, (const char *)values, sizeof *values);
   if (e < end && rows->indices[e] == i) hermitian &= imaginary_part(values[e++]) == 0;
   for (; e < end; e++) surplus += values[e] != 0;
   found->facts.symmetric &= symmetric;

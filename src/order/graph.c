@@ -2,15 +2,12 @@
  * not to be symmetric is united with its transpose. */
 #include "order/order.h"
 
+#include "matrix/lists.h"
 #include "support/memory.h"
 
 #include <string.h>
 
 enum { ROWS_PER_CHUNK = 1024, CURSOR_COUNT = 4096 };
-
-static int threads_for(const struct context *context, const struct pattern *pattern) {
-  return context_threads_for(context, pattern->n + pattern->starts[pattern->n]);
-}
 
 /* The first place in a sorted list that holds `index` or more. */
 static int32_t lower_bound(const int32_t *list, int32_t length, int32_t index) {
@@ -25,8 +22,7 @@ static int32_t lower_bound(const int32_t *list, int32_t length, int32_t index) {
 
 /* Turns the lengths in starts[1 ..] into offsets, and allocates the lists. */
 static ilium_status allocate_lists(struct context *context, struct pattern *pattern) {
-  pattern->starts[0] = 0;
-  for (int32_t i = 0; i < pattern->n; i++) pattern->starts[i + 1] += pattern->starts[i];
+  lengths_to_starts(pattern->starts, pattern->n);
   pattern->indices = NEW(context, int32_t, pattern->starts[pattern->n]);
   return pattern->indices ? ILIUM_OK : OUT_OF_MEMORY(context);
 }
@@ -49,11 +45,11 @@ static ilium_status copy_without_diagonal(struct context *context, const struct 
   const int32_t n = copy->n = rows->n;
   copy->starts = NEW(context, int64_t, (int64_t)n + 1);
   if (!copy->starts) return OUT_OF_MEMORY(context);
-#pragma omp parallel for num_threads(threads_for(context, rows))
+#pragma omp parallel for num_threads(pattern_threads(context, rows))
   for (int32_t j = 0; j < n; j++)
     copy->starts[j + 1] = copy_row(rows, row_of_column ? row_of_column[j] : j, j, NULL);
   TRY(allocate_lists(context, copy));
-#pragma omp parallel for num_threads(threads_for(context, rows))
+#pragma omp parallel for num_threads(pattern_threads(context, rows))
   for (int32_t j = 0; j < n; j++)
     copy_row(rows, row_of_column ? row_of_column[j] : j, j, copy->indices + copy->starts[j]);
   return ILIUM_OK;
@@ -63,7 +59,7 @@ static ilium_status copy_without_diagonal(struct context *context, const struct 
  * Rows come in ascending order, so a mirror image usually follows the last one found in its row:
  * `cursors` remembers those places, and a wrong one only costs a search. */
 static int32_t count_mirrored(const struct pattern *pattern, int32_t i, int32_t *cursors) {
-  int32_t count = 0;
+  int32_t count = 0, searches = 0;
   for (int64_t e = pattern->starts[i + 1] - 1; e >= pattern->starts[i]; e--, count++) {
     const int32_t j = pattern->indices[e];
     if (j < i) break;
@@ -73,9 +69,11 @@ static int32_t count_mirrored(const struct pattern *pattern, int32_t i, int32_t 
     if (place >= length || list[place] != i) {
       place = lower_bound(list, length, i);
       if (place == length || list[place] != i) return -1;
+      searches++;
     }
     cursors[(uint32_t)j % CURSOR_COUNT] = place + 1;
   }
+  if (2 * searches >= count) pattern_prefetch_mirrors(pattern, i, NULL, 0);
   return count;
 }
 
@@ -83,7 +81,7 @@ static int32_t count_mirrored(const struct pattern *pattern, int32_t i, int32_t 
 static bool is_symmetric(const struct context *context, const struct pattern *pattern) {
   const int64_t entries = pattern->starts[pattern->n];
   int64_t mirrored = 0;
-#pragma omp parallel num_threads(threads_for(context, pattern)) reduction(+ : mirrored)
+#pragma omp parallel num_threads(pattern_threads(context, pattern)) reduction(+ : mirrored)
   {
     int32_t cursors[CURSOR_COUNT] = {0};
     bool refuted = false;
@@ -119,10 +117,10 @@ static ilium_status unite(struct context *context, const struct pattern *a, cons
   const int32_t n = united->n = a->n;
   united->starts = NEW(context, int64_t, (int64_t)n + 1);
   if (!united->starts) return OUT_OF_MEMORY(context);
-#pragma omp parallel for num_threads(threads_for(context, a)) schedule(dynamic, ROWS_PER_CHUNK)
+#pragma omp parallel for num_threads(pattern_threads(context, a)) schedule(dynamic, ROWS_PER_CHUNK)
   for (int32_t i = 0; i < n; i++) united->starts[i + 1] = unite_lists(a, b, i, NULL);
   TRY(allocate_lists(context, united));
-#pragma omp parallel for num_threads(threads_for(context, a)) schedule(dynamic, ROWS_PER_CHUNK)
+#pragma omp parallel for num_threads(pattern_threads(context, a)) schedule(dynamic, ROWS_PER_CHUNK)
   for (int32_t i = 0; i < n; i++) unite_lists(a, b, i, united->indices + united->starts[i]);
   return ILIUM_OK;
 }

@@ -99,7 +99,7 @@ EVERYWHERE int32_t border_size(const struct front *front) {
 }
 
 /* A GPU keeps a map for each child, from the parent's rows to the child's: gpu/child_maps.cuh. */
-enum { MAP_HEADER_WORDS = 3, MAP_WORD_ROWS = 32 };
+enum { MAP_HEADER_WORDS = 4, MAP_WORD_ROWS = 32 };
 
 EVERYWHERE int32_t child_map_words(const struct front *parent) {
   return MAP_HEADER_WORDS + DIVIDE_UP(parent->rows, MAP_WORD_ROWS);

@@ -105,6 +105,16 @@ inline void pause_briefly() { emulator::pause(); }
 uint64_t nanoseconds_now();
 inline void prefetch(const void *) {}
 
+template <class Word>
+Word load_word(const Word *word) {
+  return *static_cast<const volatile Word *>(word);
+}
+
+template <class Word>
+void store_word(Word *word, Word value) {
+  emulator::replace(word, value);
+}
+
 template <class T>
 T *in_global_memory(T *address) {
   return address;

@@ -1,8 +1,8 @@
 // For each child of a front, the map from the front's rows to those of the child's contribution.
 //
-// A header gives the places of the contribution's sides, and its size. Then each word covers 32
-// rows of the front: its lower half has a bit for each that the child has, and its upper half
-// counts the child's rows before them. One load thus replaces a binary search.
+// A header gives the places of the contribution's sides and of its border, and its size. Then each
+// word covers 32 rows of the front: its lower half has a bit for each that the child has, and its
+// upper half counts the child's rows before them. One load thus replaces a binary search.
 #ifndef ILIUM_BACKEND_GPU_CHILD_MAPS_CUH
 #define ILIUM_BACKEND_GPU_CHILD_MAPS_CUH
 
@@ -17,7 +17,8 @@ struct ChildMap {
   uint64_t *words;
 
   DEVICE int64_t contribution(int side) const { return static_cast<int64_t>(words[side]); }
-  DEVICE int size() const { return static_cast<int>(words[2]); }
+  DEVICE int64_t border() const { return static_cast<int64_t>(words[2]); }
+  DEVICE int size() const { return static_cast<int>(words[3]); }
 
   DEVICE MappedRow find(int front_row) const {
     const uint64_t word =
@@ -45,7 +46,8 @@ __global__ void map_children(const plan_tables plan) {
     const int32_t *rows = plan.parent_rows + child.border;
     const int size = border_size(&child), lane = thread_index() % MAPPING_LANES;
     uint64_t *words = child_map(plan, parent, static_cast<int>(slot) - parent.first_child).words;
-    if (lane < MAP_HEADER_WORDS) words[lane] = lane < 2 ? child.contributions[lane] : size;
+    if (lane < MAP_HEADER_WORDS)
+      words[lane] = lane < 2 ? child.contributions[lane] : lane == 2 ? child.border : size;
     for (int top = lane * MAP_WORD_ROWS; top < parent.rows; top += MAPPING_LANES * MAP_WORD_ROWS) {
       const int before = count_below(rows, size, top);
       uint64_t word = static_cast<uint64_t>(before) << 32;

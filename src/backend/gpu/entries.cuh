@@ -123,15 +123,19 @@ __global__ void measure_solutions(int n, int count, const ResidualVectors<T> vec
   }
 }
 
-template <class T>
+template <class T, int Count>
 struct RowSums {
-  Wide<T> product = {};
-  double absolute = 0, entries = 0, largest_entry = 0; // of |A||x|, and of |A|
+  Wide<T> products[Count] = {};
+  double absolutes[Count] = {};          // of |A||x|
+  double entries = 0, largest_entry = 0; // of |A|
 
   DEVICE void combine(int lanes) {
     for (int mask = 1; mask < lanes; mask *= 2) {
-      product += shuffle_xor(product, mask);
-      absolute += shuffle_xor(absolute, mask);
+#pragma unroll
+      for (int v = 0; v < Count; ++v) {
+        products[v] += shuffle_xor(products[v], mask);
+        absolutes[v] += shuffle_xor(absolutes[v], mask);
+      }
       entries += shuffle_xor(entries, mask);
       largest_entry = max(largest_entry, shuffle_xor(largest_entry, mask));
     }
@@ -142,34 +146,47 @@ DEVICE double ratio(double residual, double denominator) {
   return residual == 0 ? 0 : residual / denominator;
 }
 
-template <class T>
+// Takes Count vectors from `first` on through one pass over the matrix, and then a lane of each row
+// finishes each. Past the `last` vector, that one is repeated.
+template <int Count, class T>
 DEVICE void find_residual(const matrix_tables &matrix, const RowLanes &rows,
-                          const ResidualVectors<T> &vectors, int v, double epsilon) {
-  const int64_t offset = int64_t{v} * matrix.n;
-  residual_norms *norms = &vectors.norms[v], own = {};
+                          const ResidualVectors<T> &vectors, int first, int last, double epsilon) {
+  const int lane = lane_index(), vector = min(first + lane % Count, last);
+  const int64_t offset = int64_t{vector} * matrix.n;
+  residual_norms *norms = &vectors.norms[vector], own = {};
   const double largest_x = norms->x;
-  rows.for_rows(matrix, [&](int row, int64_t first, int64_t end) {
-    RowSums<T> sums;
-#pragma unroll 2
-    for (int64_t e = first; e < end; e += rows.lanes) {
+  rows.for_rows(matrix, [&](int row, int64_t begin, int64_t end) {
+    RowSums<T, Count> sums;
+#pragma unroll 4
+    for (int64_t e = begin; e < end; e += rows.lanes) {
       const T entry = static_cast<const T *>(matrix.values)[matrix.origins ? matrix.origins[e] : e];
-      const T x = vectors.x[offset + matrix.columns[e]];
+      const Wide<T> wide = convert<Wide<T>>(conjugate_if(vectors.conjugated, entry));
       const double size = modulus(entry);
-      sums.product = multiply_add(convert<Wide<T>>(conjugate_if(vectors.conjugated, entry)),
-                                  convert<Wide<T>>(x), sums.product);
-      sums.absolute += size * modulus(x);
+#pragma unroll
+      for (int v = 0; v < Count; ++v) {
+        const T x = vectors.x[int64_t{min(first + v, last)} * matrix.n + matrix.columns[e]];
+        sums.products[v] = multiply_add(wide, convert<Wide<T>>(x), sums.products[v]);
+        sums.absolutes[v] += size * modulus(x);
+      }
       sums.entries += size;
       sums.largest_entry = max(sums.largest_entry, size);
     }
     sums.combine(rows.lanes);
-    if (row >= matrix.n || lane_index() % rows.lanes != 0) return;
+    if (row >= matrix.n || lane % rows.lanes >= Count) return;
+    Wide<T> product = sums.products[0];
+    double absolute = sums.absolutes[0];
+#pragma unroll
+    for (int v = 1; v < Count; ++v) {
+      product = lane % Count == v ? sums.products[v] : product;
+      absolute = lane % Count == v ? sums.absolutes[v] : absolute;
+    }
     const Wide<T> b = vectors.b ? convert<Wide<T>>(vectors.b[offset + row]) : Wide<T>{};
-    const double residual = modulus(b - sums.product), size = modulus(b),
+    const double residual = modulus(b - product), size = modulus(b),
                  reach = sums.largest_entry * largest_x;
-    const bool regular = row_is_regular(sums.absolute + size, reach, size, matrix.n, epsilon);
-    const double strict = ratio(residual, sums.absolute + size);
-    vectors.r[offset + row] = convert<T>(b - sums.product);
-    if (vectors.weights && v == 0) vectors.weights[row] = sums.absolute + (regular ? size : reach);
+    const bool regular = row_is_regular(absolute + size, reach, size, matrix.n, epsilon);
+    const double strict = ratio(residual, absolute + size);
+    vectors.r[offset + row] = convert<T>(b - product);
+    if (vectors.weights && vector == 0) vectors.weights[row] = absolute + (regular ? size : reach);
     own.b = larger_size(own.b, size);
     own.residual = larger_size(own.residual, residual);
     own.matrix = larger_size(own.matrix, sums.entries);
@@ -177,20 +194,23 @@ DEVICE void find_residual(const matrix_tables &matrix, const RowLanes &rows,
     if (regular)
       own.regular = larger_size(own.regular, strict);
     else
-      own.exceptional = larger_size(own.exceptional, ratio(residual, sums.absolute + reach));
+      own.exceptional = larger_size(own.exceptional, ratio(residual, absolute + reach));
   });
-  raise_to(&norms->b, own.b);
-  raise_to(&norms->residual, own.residual);
-  raise_to(&norms->matrix, own.matrix);
-  raise_to(&norms->strict, own.strict);
-  raise_to(&norms->regular, own.regular);
-  raise_to(&norms->exceptional, own.exceptional);
+  raise_to<Count>(&norms->b, own.b);
+  raise_to<Count>(&norms->residual, own.residual);
+  raise_to<Count>(&norms->matrix, own.matrix);
+  raise_to<Count>(&norms->strict, own.strict);
+  raise_to<Count>(&norms->regular, own.regular);
+  raise_to<Count>(&norms->exceptional, own.exceptional);
 }
 
-template <class T>
-__global__ void find_residuals(const matrix_tables matrix, const RowLanes rows, int count,
+// At least Count lanes share a row.
+template <class T, int Count>
+__global__ void find_residuals(const matrix_tables matrix, RowLanes rows, int count,
                                const ResidualVectors<T> vectors, double epsilon) {
-  for (int v = 0; v < count; ++v) find_residual(matrix, rows, vectors, v, epsilon);
+  rows.lanes = max(rows.lanes, Count);
+  for (int v = 0; v < count; v += Count)
+    find_residual<Count>(matrix, rows, vectors, v, count - 1, epsilon);
 }
 
 // Each warp leaves its own sum, and the host adds those up in order.

@@ -59,6 +59,17 @@ __device__ __forceinline__ void add_release(int *counter, int amount) {
   asm volatile("red.release.gpu.global.add.s32 [%0], %1;" ::"l"(counter), "r"(amount) : "memory");
 }
 
+// A word that one block writes while others poll it. It orders nothing else.
+template <class Word>
+__device__ __forceinline__ Word load_word(const Word *word) {
+  return *static_cast<const volatile Word *>(word);
+}
+
+template <class Word>
+__device__ __forceinline__ void store_word(Word *word, Word value) {
+  *static_cast<volatile Word *>(word) = value;
+}
+
 // Lets other warps run, in a loop that waits for another block.
 __device__ __forceinline__ void pause_briefly() { __nanosleep(40); }
 

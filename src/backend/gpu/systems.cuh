@@ -41,7 +41,7 @@ __global__ void find_system_residuals(const matrix_tables matrix, const RowLanes
   vectors.b += systems.starts[system];
   vectors.r += systems.starts[system];
   vectors.norms += system;
-  find_residual(system_rows(&matrix, &systems, system), rows, vectors, 0, epsilon);
+  find_residual<1>(system_rows(&matrix, &systems, system), rows, vectors, 0, 0, epsilon);
 }
 
 #endif

@@ -103,9 +103,11 @@ cudaError_t launch_sweep(const executor &gpu, const plan_tables &plan, const Swe
     return BlockShape{2 * Shape<T, modern>::TILE, sizeof(StepMemory<T, Width, modern>)};
   });
   if (Forward) CUDA_TRY(twigs());
-  CUDA_TRY(launch_blocks(gpu, sweep_steps<T, Width, Forward>,
-                         Forward ? plan.sweeps.forward_count : plan.sweeps.backward_count,
-                         block.threads, block.shared_bytes, plan, sweep));
+  const int steps = Forward ? plan.sweeps.forward_count : plan.sweeps.backward_count;
+  CUDA_TRY(launch_blocks(gpu, open_steps<T, Width, Forward>, DIVIDE_UP(steps, PASS_THREADS / WARP),
+                         PASS_THREADS, 0, plan, sweep));
+  CUDA_TRY(launch_blocks(gpu, sweep_steps<T, Width, Forward>, steps, block.threads,
+                         block.shared_bytes, plan, sweep));
   return Forward ? cudaSuccess : twigs();
 }
 
@@ -114,19 +116,24 @@ cudaError_t substitute_with(executor &gpu, const plan_tables &plan, orientation 
                             int count, const T *b, T *x) {
   const int64_t counters = plan.front_count + 1, blocks = DIVIDE_UP(plan.n, PASS_THREADS);
   CUDA_TRY(reserve(gpu, gpu.sweep_counters, 2 * counters * int64_t{sizeof(int)}));
+  const int64_t size = int64_t{plan.n} * Width;
   CUDA_TRY(
-      reserve(gpu, gpu.sweep_values, (plan.n + plan.border_count) * Width * int64_t{sizeof(T)}));
+      reserve(gpu, gpu.sweep_values, (2 * size + plan.border_count * Width) * int64_t{sizeof(T)}));
   CUDA_TRY(clear(gpu, gpu.sweep_counters.block, 2 * counters * sizeof(int)));
   T *values = static_cast<T *>(gpu.sweep_values.block);
   const auto sweep = [&](bool forward) {
     int *own = static_cast<int *>(gpu.sweep_counters.block) + (forward ? 0 : counters);
-    return Sweep<T>{triangle_of(plan.method, orientation.transposed, forward), values,
-                    values + int64_t{plan.n} * Width, own, own + 1};
+    return Sweep<T>{triangle_of(plan.method, orientation.transposed, forward),
+                    values,
+                    values + 2 * size,
+                    values + size,
+                    own,
+                    own + 1};
   };
   const SweepEnd rows = {plan.row_position, plan.row_scale, plan.n, count, orientation.conjugated};
   const SweepEnd columns = {plan.column_position, plan.column_scale, plan.n, count,
                             orientation.conjugated};
-  CUDA_TRY(launch_blocks(gpu, enter_sweeps<T, Width>, blocks, PASS_THREADS, 0,
+  CUDA_TRY(launch_blocks(gpu, enter_sweeps<T, Width>, blocks * Width, PASS_THREADS, 0,
                          orientation.transposed ? columns : rows, b, values));
   if (orientation.half != BACKWARD_ONLY)
     CUDA_TRY((launch_sweep<T, Width, true>(gpu, plan, sweep(true))));
@@ -228,8 +235,8 @@ cudaError_t Launches<T>::residual(executor &gpu, const matrix_tables &matrix, bo
   CUDA_TRY(clear(gpu, gpu.results, count * sizeof *norms));
   CUDA_TRY(
       launch_pass(gpu, measure_solutions<T>, DIVIDE_UP(matrix.n, 8), matrix.n, count, vectors));
-  CUDA_TRY(
-      launch_rows(gpu, find_residuals<T>, matrix, count, vectors, scalar_epsilon(matrix.scalar)));
+  CUDA_TRY(launch_rows(gpu, count == 1 ? find_residuals<T, 1> : find_residuals<T, 4>, matrix, count,
+                       vectors, scalar_epsilon(matrix.scalar)));
   CUDA_TRY(fetch_results(gpu, count * sizeof *norms));
   std::copy_n(gpu.host_results->norms, count, norms);
   return cudaSuccess;

@@ -102,28 +102,30 @@ DEVICE int portion_of(const plan_tables &plan, int64_t ticket, int portion, int 
 }
 
 // A panel needs its GETRF only for the last step. If that is still running, the panel waits for
-// what the GETRF waited for, and starts. Gives the job that is then left to wait for, or -1.
-DEVICE int unfinished_diagonal(const plan_tables &plan, const job &job, const routine &routine,
-                               const int *finished) {
-  if (job.dependency_count != 1 || routine.operation_count != 1) return -1;
-  const int earlier = plan.dependencies[job.first_dependency];
-  const operation &own = plan.operations[routine.first_operation];
-  if ((own.kind != TSTRF && own.kind != GESSM) ||
-      !__syncthreads_or(load_relaxed(&finished[earlier]) == 0))
-    return -1;
-  const struct routine other = plan.routines[earlier];
-  return other.operation_count == 1 && plan.operations[other.first_operation].kind == GETRF
-             ? earlier
-             : -1;
+// what the GETRF waited for, and starts.
+DEVICE bool may_start_ahead(const plan_tables &plan, const routine &own, const routine &earlier) {
+  if (own.operation_count != 1 || earlier.operation_count != 1) return false;
+  const int kind = plan.operations[own.first_operation].kind;
+  return (kind == TSTRF || kind == GESSM) &
+         (plan.operations[earlier.first_operation].kind == GETRF);
 }
 
+// One warp's work.
 template <class T>
 DEVICE void wait_for_dependencies(const plan_tables &plan, Unit<T> &unit, job job,
                                   const routine &routine, const int *finished) {
-  const int diagonal = unfinished_diagonal(plan, job, routine, finished);
-  if (threadIdx.x == 0) unit.awaited = diagonal < 0 ? nullptr : &finished[diagonal];
-  if (diagonal >= 0) job = plan.jobs[diagonal];
-  for (int k = thread_index(); k < job.dependency_count; k += static_cast<int>(blockDim.x)) {
+  const int lane = lane_index();
+  if (lane == 0) unit.awaited = nullptr;
+  if (job.dependency_count == 1) {
+    const int only = plan.dependencies[job.first_dependency];
+    const struct job earlier = plan.jobs[only];
+    if (__any_sync(ALL_LANES, load_acquire(&finished[only]) >= earlier.units)) return;
+    if (may_start_ahead(plan, routine, plan.routines[only])) {
+      if (lane == 0) unit.awaited = &finished[only];
+      job = earlier;
+    }
+  }
+  for (int k = lane; k < job.dependency_count; k += WARP) {
     const int earlier = plan.dependencies[job.first_dependency + k];
     wait_for_count(&finished[earlier], plan.jobs[earlier].units);
   }
@@ -138,7 +140,8 @@ DEVICE void run_ticket(const plan_tables &plan, Unit<T> &unit, int portion, int6
   const job job = plan.jobs[job_index];
   const routine routine = plan.routines[job_index];
   read_ahead(plan, unit, routine.first_operation, routine.operation_count);
-  wait_for_dependencies(plan, unit, job, routine, finished);
+  if (warp_index() == Shape<T>::WARPS - 1)
+    wait_for_dependencies(plan, unit, job, routine, finished);
   __syncthreads();
   if (threadIdx.x == 0 && plan.times) {
     unit.time = &plan.times[portion];
@@ -157,9 +160,8 @@ DEVICE void run_ticket(const plan_tables &plan, Unit<T> &unit, int portion, int6
     const int end = job.units == 1 ? unit.operation.units : own + 1;
     for (int index = own; index < end; ++index) run_unit(plan, unit, index);
   }
-  if (threadIdx.x != 0) return;
-  add_release(&finished[job_index], 1);
-  if (plan.times)
+  if (threadIdx.x == WARP) add_release(&finished[job_index], 1); // while the first takes a ticket
+  if (threadIdx.x == 0 && plan.times)
     atomicMax(reinterpret_cast<SizeBits *>(&unit.time->end), SizeBits{unit.phase_start});
 }
 
@@ -174,6 +176,7 @@ __global__ void __launch_bounds__(Shape<T>::ROWS, 2)
   if (threadIdx.x == 0) {
     unit.report = {};
     unit.time = nullptr;
+    unit.stopping = load_relaxed(&plan.report->indefinite);
     unit.phase_start = nanoseconds_now();
   }
   const int64_t first_ticket = plan.first_tickets[range.first_portion];
@@ -181,8 +184,9 @@ __global__ void __launch_bounds__(Shape<T>::ROWS, 2)
   for (int portion = range.first_portion;;) {
     if (threadIdx.x == 0) {
       // Once Cholesky has failed, the rest is not wanted. A ticket once taken is always served.
-      const bool stop = plan.method == METHOD_CHOLESKY && load_relaxed(&plan.report->indefinite);
-      unit.ticket = stop ? ticket_count : atomicAdd(range.tickets_taken, 1);
+      const int failed = load_relaxed(&plan.report->indefinite);
+      unit.ticket = unit.stopping ? ticket_count : atomicAdd(range.tickets_taken, 1);
+      unit.stopping = failed;
     }
     __syncthreads();
     if (unit.ticket >= ticket_count) break;

@@ -63,7 +63,7 @@ struct Unit : Assignment {
   Assignment coming[READ_AHEAD];
   const int *awaited; // the counter of a GETRF that a panel has started ahead of, or null
   RoughReport report;
-  int ticket;
+  int ticket, stopping;
 
   portion_time *time; // where the trace wants this unit's phases, or null
   uint64_t phase_start;

@@ -19,6 +19,7 @@ template <class T>
 struct Sweep {
   Triangle triangle;
   T *values, *updates; // `updates` is by entry of the tree's borders
+  T *inputs;           // by position: what steps start from
   int *tickets_taken;
   int *finished; // steps, by front
 };
@@ -58,22 +59,24 @@ DEVICE T divided_value(const plan_tables &plan, const T *values, int position, i
                                                    : value;
 }
 
-// A warp's solve with one diagonal tile, for Count vectors. A lane holds every WARP-th row.
+// A warp's solve with one diagonal tile, for Count vectors. A lane holds every WARP-th row, counted
+// in the order in which they are solved.
 template <class T, int Count, bool Forward>
 struct DiagonalSolve {
   static constexpr int SLOTS = Shape<T>::TILE / WARP, AT_ONCE = 8;
-  int width;
+  const int lane = lane_index(), width;
   int source[SLOTS];
   T inverse[SLOTS];
 
-  DEVICE static int row(int slot) { return lane_index() + slot * WARP; }
+  DEVICE int row_of(int turn) const { return Forward ? turn : width - 1 - turn; }
 
   DEVICE DiagonalSolve(const plan_tables &plan, const Triangle &triangle, const PanelTile<T> &tile)
       : width(tile.width) {
 #pragma unroll
     for (int slot = 0; slot < SLOTS; ++slot) {
-      const int position = tile.first_position + min(row(slot), width - 1);
-      source[slot] = triangle.is_unit ? plan.sources[position] - tile.first_position : row(slot);
+      const int row = row_of(min(lane + slot * WARP, width - 1));
+      const int position = tile.first_position + row;
+      source[slot] = triangle.is_unit ? plan.sources[position] - tile.first_position : row;
       inverse[slot] = triangle.is_unit ? make_scalar<T>(1)
                                        : static_cast<const T *>(plan.inverse_pivots)[position];
     }
@@ -86,53 +89,58 @@ struct DiagonalSolve {
   template <class Entry, class Read, class Write>
   DEVICE void run(Entry entry, Read read, Write write) const {
     T x[SLOTS][Count] = {};
-#pragma unroll
-    for (int slot = 0; slot < SLOTS; ++slot)
-#pragma unroll
-      for (int v = 0; v < Count; ++v)
-        if (row(slot) < width)
-          x[slot][v] = read(Forward ? source[slot] : row(slot), v) * inverse[slot];
     __syncwarp();
-#pragma unroll
-    for (int turn = 0; turn < SLOTS; ++turn) {
-      const int slot = Forward ? turn : SLOTS - 1 - turn;
-      const int count = min(width - slot * WARP, WARP);
-      for (int done = 0; done < count; done += AT_ONCE)
-        eliminate(entry, x, slot, Forward ? done : count - 1 - done, count - done);
+    for_own([&](int slot, int row, int v) {
+      x[slot][v] = read(Forward ? source[slot] : row, v) * inverse[slot];
+    });
+    __syncwarp();
+    if (SLOTS == 1 || width <= WARP) {
+      eliminate<0, 1>(entry, x);
+    } else {
+      eliminate<0, SLOTS>(entry, x);
+      eliminate<SLOTS - 1, SLOTS>(entry, x);
     }
-#pragma unroll
-    for (int slot = 0; slot < SLOTS; ++slot)
-#pragma unroll
-      for (int v = 0; v < Count; ++v)
-        if (row(slot) < width) write(Forward ? row(slot) : source[slot], v, x[slot][v]);
+    for_own([&](int slot, int row, int v) { write(Forward ? row : source[slot], v, x[slot][v]); });
   }
 
 private:
-  // Subtracts up to AT_ONCE solved rows of one slot, from `first_lane` on, from the unsolved rows.
-  template <class Entry>
-  DEVICE void eliminate(Entry entry, T (&x)[SLOTS][Count], int solved_slot, int first_lane,
-                        int count) const {
-    T factors[AT_ONCE][SLOTS];
+  template <class Visit>
+  DEVICE void for_own(Visit visit) const {
 #pragma unroll
-    for (int step = 0; step < AT_ONCE; ++step)
+    for (int slot = 0; slot < SLOTS; ++slot)
 #pragma unroll
-      for (int slot = 0; slot < SLOTS; ++slot) {
-        const int k = solved_slot * WARP + (Forward ? first_lane + step : first_lane - step);
-        const bool unsolved =
-            step < count && (Forward ? row(slot) > k && row(slot) < width : row(slot) < k);
-        factors[step][slot] = !unsolved ? T{} : Forward ? entry(row(slot), k) : entry(k, row(slot));
-      }
+      for (int v = 0; v < Count; ++v)
+        if (lane + slot * WARP < width) visit(slot, row_of(lane + slot * WARP), v);
+  }
+
+  // Subtracts the rows of slot First, as they are solved, from the later rows of slots up to End.
+  template <int First, int End, class Entry>
+  DEVICE void eliminate(Entry entry, T (&x)[SLOTS][Count]) const {
+    int turns[SLOTS]; // before any, for a row that does not exist
 #pragma unroll
-    for (int step = 0; step < AT_ONCE; ++step)
+    for (int slot = First; slot < End; ++slot)
+      turns[slot] = lane + slot * WARP < width ? lane + slot * WARP : -1;
+#pragma unroll 1
+    for (int top = First * WARP; top < min(width - 1, (First + 1) * WARP); top += AT_ONCE) {
+      T factors[AT_ONCE][SLOTS] = {};
 #pragma unroll
-      for (int v = 0; v < Count; ++v) {
-        const T solved = shuffle(x[solved_slot][v],
-                                 (Forward ? first_lane + step : first_lane - step) & (WARP - 1));
+      for (int k = 0; k < AT_ONCE; ++k)
 #pragma unroll
-        for (int slot = 0; slot < SLOTS; ++slot)
-          if (Forward ? slot >= solved_slot : slot <= solved_slot)
-            x[slot][v] = multiply_add(-(factors[step][slot] * inverse[slot]), solved, x[slot][v]);
-      }
+        for (int slot = First; slot < End; ++slot) {
+          const int own = row_of(turns[slot]), solved = row_of(top + k);
+          if (turns[slot] > top + k)
+            factors[k][slot] = Forward ? entry(own, solved) : entry(solved, own);
+        }
+#pragma unroll
+      for (int k = 0; k < AT_ONCE; ++k)
+#pragma unroll
+        for (int v = 0; v < Count; ++v) {
+          const T solved = shuffle(x[First][v], (top + k) % WARP);
+#pragma unroll
+          for (int slot = First; slot < End; ++slot)
+            x[slot][v] = multiply_add(-(factors[k][slot] * inverse[slot]), solved, x[slot][v]);
+        }
+    }
   }
 };
 
@@ -146,14 +154,10 @@ struct SweepEnd {
 
 template <class T, int Width>
 __global__ void enter_sweeps(const SweepEnd end, const T *b, T *values) {
-  const int64_t i = grid_thread();
+  const int64_t i = grid_thread() / Width, v = grid_thread() % Width;
   if (i >= end.n) return;
-  T *own = values + int64_t{end.positions[i]} * Width;
-#pragma unroll
-  for (int v = 0; v < Width; ++v)
-    own[v] = v < end.count
-                 ? scaled(conjugate_if(end.conjugated, b[i + int64_t{v} * end.n]), end.scale[i])
-                 : T{};
+  values[int64_t{end.positions[i]} * Width + v] =
+      v < end.count ? scaled(conjugate_if(end.conjugated, b[i + v * end.n]), end.scale[i]) : T{};
 }
 
 // Puts the roots' updates at their borders' positions. A warp looks at each front.

@@ -3,9 +3,8 @@
 #ifndef ILIUM_BACKEND_GPU_SWEEP_TWIGS_CUH
 #define ILIUM_BACKEND_GPU_SWEEP_TWIGS_CUH
 
+#include "backend/gpu/child_maps.cuh"
 #include "backend/gpu/sweep/sweep.cuh"
-
-#include <climits>
 
 template <class T, int Width>
 struct TwigMemory {
@@ -27,6 +26,7 @@ struct TwigWarp {
 
   template <class Visit>
   DEVICE static void for_rows(int count, Visit visit) {
+#pragma unroll 2
     for (int row = lane_index(); row < count; row += WARP)
 #pragma unroll
       for (int v = 0; v < COUNT; ++v) visit(row, v);
@@ -34,6 +34,7 @@ struct TwigWarp {
 
   DEVICE void prefetch_panel(const PanelTile<T> &panel) const {
     constexpr int LINE = 128 / sizeof(T);
+#pragma unroll 1
     for (int k = lane_index() * LINE; k < panel.stride * panel.width; k += WARP * LINE)
       prefetch(panel.origin + k);
   }
@@ -43,10 +44,10 @@ struct TwigWarp {
       rows[v][row] = row < front.pivots ? at(sweep.values, front.first_pivot + row, v) : T{};
     });
     for (int k = 0; k < front.child_count; ++k) {
-      const struct front &child = plan.fronts[plan.children[front.first_child + k]];
-      const int64_t border = child.border;
+      const ChildMap map = child_map(plan, front, k);
+      const int64_t border = map.border();
       __syncwarp();
-      for_rows(border_size(&child), [&](int row, int v) {
+      for_rows(map.size(), [&](int row, int v) {
         rows[v][plan.parent_rows[border + row]] += at(sweep.updates, border + row, v);
       });
     }
@@ -118,7 +119,8 @@ template <class T, int Width, bool Forward>
 __global__ void __launch_bounds__(TwigMemory<T, Width>::WARPS *WARP, Width == 1 ? 6 : 4)
     sweep_twigs(const plan_tables plan, const Sweep<T> sweep) {
   using Memory = TwigMemory<T, Width>;
-  const int64_t warp = grid_thread() / WARP, index = warp / Memory::WARPS_PER_TWIG;
+  // The shuffle tells the compiler that the lanes agree.
+  const int64_t warp = shuffle(grid_thread() / WARP, 0), index = warp / Memory::WARPS_PER_TWIG;
   if (index >= plan.sweeps.twig_count) return;
   const twig twig = plan.sweeps.twigs[index];
   const TwigWarp<T, Width> own = {plan, sweep, shared_memory<Memory>().rows[warp_index()],
@@ -130,7 +132,6 @@ __global__ void __launch_bounds__(TwigMemory<T, Width>::WARPS *WARP, Width == 1 
     else
       own.backward(front);
   }
-  if (Forward && lane_index() == 0) sweep.finished[twig.last_front] = INT_MAX;
 }
 
 #endif

@@ -164,7 +164,7 @@ ILIUM_API const char *ilium_version(void);
 /* One row of the table of options or of statistics. */
 typedef struct ilium_description {
   const char *name;
-  const char *type;     /* "choice", "integer", "real" or "text" */
+  const char *type;     /* "choice", "integer", "real", "bytes" or "text" */
   const char *fallback; /* an option's default; "" for a statistic */
   const char *range;    /* choices separated by '|', or bounds as "low..high"; may be "" */
   const char *help;

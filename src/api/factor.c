@@ -40,6 +40,7 @@ ilium_status replay_plan(ilium_solver *solver) {
   struct factorization *factorization = &solver->factorization;
   struct plan_tables *tables = &solver->analysis.resident_plan.tables;
   factorization->has_rcond = factorization->has_summary = factorization->has_probe = false;
+  TRY(fit_device(solver));
   struct holding blocks = {0};
   struct portion_time *times =
       solver->options.trace[0] ? NEW(&solver->context, struct portion_time, tables->portion_count)

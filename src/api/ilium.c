@@ -8,6 +8,7 @@
 
 static void enter(ilium_solver *solver, struct visit *visit) {
   pthread_mutex_lock(&solver->lock);
+  solver->context.device_limit = (int64_t)solver->options.device_memory;
   solver->context.threads = visit_begin(
       visit, solver->options.threads > 0 ? solver->options.threads : solver->default_threads);
 }

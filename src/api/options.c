@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <locale.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -38,6 +39,8 @@ static const struct option OPTIONS[] = {
            "double"),
     OPTION(threads, "integer", "auto", "1..1024",
            "CPU threads. auto is the cores that this process may use"),
+    OPTION(device_memory, "bytes", "auto", "1e3..1e15",
+           "The most GPU memory to hold, such as 8G. Factors that do not fit overflow to the host"),
     OPTION(tolerance, "real", "auto", "1e-20..1",
            "The largest backward error accepted. auto is 1e-14 in double and 5e-6 in float"),
     OPTION(singular, "choice", "report", "report|solve",
@@ -103,8 +106,21 @@ static bool parse_choice(const char *choices, const char *value, int *choice) {
   return false;
 }
 
+/* The bytes in a unit, or 0 for no unit's name. As for GNU's tools, K and KiB are 1024 and KB is
+ * 1000. */
+static double unit_bytes(const char *name) {
+  static const char PREFIXES[] = "kmgt";
+  name += strspn(name, " ");
+  if (*name == '\0' || strcasecmp(name, "b") == 0) return 1;
+  const char *prefix = strchr(PREFIXES, tolower((unsigned char)*name));
+  const bool is_decimal = strcasecmp(name + 1, "b") == 0;
+  if (!prefix || !(is_decimal || name[1] == '\0' || strcasecmp(name + 1, "ib") == 0)) return 0;
+  return pow(is_decimal ? 1000 : 1024, (double)(prefix - PREFIXES + 1));
+}
+
 /* Numbers have a decimal point whatever the caller's locale is. */
-static bool parse_number(const char *range, const char *value, double *number) {
+static bool parse_number(const ilium_description *option, const char *value, double *number) {
+  const char *range = option->range;
   *number = 0;
   if (strcasecmp(value, "auto") == 0) return true;
   locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
@@ -114,7 +130,9 @@ static bool parse_number(const char *range, const char *value, double *number) {
                high = strtod_l(strstr(range, "..") + 2, NULL, plain);
   *number = strtod_l(value, &end, plain);
   freelocale(plain);
-  return end != value && *end == '\0' && *number >= low && *number <= high;
+  const bool has_unit = strcmp(option->type, "bytes") == 0;
+  if (has_unit) *number *= unit_bytes(end);
+  return end != value && (has_unit || *end == '\0') && *number >= low && *number <= high;
 }
 
 static bool parse_value(const ilium_description *option, const char *value, void *field) {
@@ -125,8 +143,8 @@ static bool parse_value(const ilium_description *option, const char *value, void
     return true;
   }
   double number = 0;
-  if (!parse_number(option->range, value, &number)) return false;
-  if (strcmp(option->type, "real") == 0)
+  if (!parse_number(option, value, &number)) return false;
+  if (strcmp(option->type, "integer") != 0)
     *(double *)field = number;
   else if (number == (int)number)
     *(int *)field = (int)number;
@@ -144,7 +162,9 @@ ilium_status options_set(struct context *context, struct options *options, const
   const char *kind = strcmp(option->type, "choice") == 0    ? "one of "
                      : strcmp(option->type, "integer") == 0 ? "auto, or a whole number in "
                      : strcmp(option->type, "real") == 0    ? "auto, or a number in "
-                                                            : "a shorter path";
+                     : strcmp(option->type, "bytes") == 0
+                         ? "auto, or a size such as 8G or 500MB, with bytes in "
+                         : "a shorter path";
   return FAIL(context, ILIUM_INVALID, "the option %s cannot be '%.100s'; it takes %s%s",
               option->name, value ? value : "NULL", kind, option->range);
 }

@@ -18,7 +18,7 @@ enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
 struct options {
   int device, method, layout, ordering, bisection, schedule, priority, precision, singular, rcond;
   int mapping, threads;
-  double tolerance;
+  double device_memory, tolerance;
   char trace[PATH_MAX], picture[PATH_MAX];
 };
 

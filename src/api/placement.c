@@ -7,6 +7,10 @@
  * root. */
 static const double GPU_FRONT = 25e-6, GPU_PIVOT = 0.6e-6, GPU_CALL = 300e-6;
 
+/* Factors that overflow still need this part of their size on the GPU, and each byte takes these
+ * seconds to reach the host and to be read there by a solve. */
+static const double RESIDENT_SHARE = 0.5, OVERFLOW_BYTE = 1e-10;
+
 /* With less CPU time than this at stake, the GPU is not even looked for. */
 static const double WORTH_A_GPU = 5e-3;
 
@@ -100,8 +104,9 @@ ilium_status place_by_work(ilium_solver *solver) {
   const double multiply_adds = operations / (scalar_is_complex(analysis->matrix.scalar) ? 8 : 2);
   const double on_gpu =
       GPU_CALL + chain + 1e-6 * multiply_adds * gpu->costs.multiply_add / gpu->capacity.slots;
-  const double bytes =
-      entries * (double)scalar_size(factor_scalar(analysis)) * (1.2 + gpu->workspace_share);
-  const bool fits = bytes < (double)solver->gpu.backend->available_bytes(solver->gpu.executor);
-  return place_on(solver, fits && on_gpu < on_cpu);
+  const double bytes = 1.2 * entries * (double)scalar_size(factor_scalar(analysis));
+  const double available = (double)solver->gpu.backend->available_bytes(solver->gpu.executor);
+  const bool overflows = bytes * (1 + gpu->workspace_share) > available;
+  return place_on(solver, bytes * RESIDENT_SHARE < available &&
+                              on_gpu + (overflows ? bytes * OVERFLOW_BYTE : 0) < on_cpu);
 }

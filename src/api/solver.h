@@ -42,7 +42,7 @@ struct analysis {
   struct tree tree;
   bool amended;
   int64_t delayed;          /* pivots that the tree's amendments have moved */
-  int64_t root_fill; /* entries that moving them to the roots has added to L */
+  int64_t root_fill;        /* entries that moving them to the roots has added to L */
   struct sequence sequence; /* these two are empty for the layout fronts */
   struct blocks blocks;
 
@@ -125,6 +125,12 @@ ilium_status place_by_work(ilium_solver *solver);
 
 /* Real operations that the tree needs, without padding. */
 double needed_operations(const struct analysis *analysis);
+
+/* overflow.c */
+
+/* All that the first factorization of the plan allocates on its device. */
+int64_t forecast_bytes(const struct analysis *analysis);
+ilium_status fit_device(ilium_solver *solver);
 
 /* analyze.c */
 

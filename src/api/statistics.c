@@ -30,8 +30,9 @@ enum need {
   X(ranks, "integer", ANALYZED, 1, "Processes that share the work") \
   X(factor_nnz, "integer", ANALYZED, factor_entries(analysis), "Entries that the ordering gives the factors, without padding") \
   X(factor_bytes, "integer", ANALYZED, plan->factor_size * size, "Memory of the factors as stored") \
+  X(overflow_bytes, "integer", ON_GPU, (plan->segment_count > 0) * plan->factor_size * size, "Of that: kept in host memory, for lack of room on the GPU") \
   X(workspace_bytes, "integer", ANALYZED, plan->workspace_size * size, "Memory for contribution blocks") \
-  X(forecast_bytes, "integer", ANALYZED, (analysis->approximation.single ? rounded_number_bytes : plan_number_bytes)(plan, &analysis->matrix), "All that the first factorization will allocate on the device") \
+  X(forecast_bytes, "integer", ANALYZED, forecast_bytes(analysis), "All that the first factorization will allocate on the device") \
   X(flops, "real", ANALYZED, needed_operations(analysis), "Real operations that the ordering needs, without padding") \
   X(fronts, "integer", ANALYZED, plan->front_count, "Fronts in the assembly tree") \
   X(tasks, "integer", ANALYZED, plan->task_count, "Tasks, before updates are merged") \

@@ -137,6 +137,14 @@ struct backend {
                                 const double *from);
   ilium_status (*widen_vectors)(struct executor *executor, const struct crossing *crossing,
                                 double *to);
+
+  /* For factors that overflow; NULL for the CPU. The first gives host memory that kernels can read,
+   * and that `release` takes back. The second copies a finished segment there behind later work,
+   * which waits only for the copy before it. It then clears the `next` segment and puts its entries
+   * in place. Without one, later work waits for this copy too. */
+  ilium_status (*allocate_on_host)(struct executor *executor, int64_t bytes, void **block);
+  ilium_status (*end_segment)(struct executor *executor, const struct transfer *transfer,
+                              const struct matrix_tables *matrix, const struct plan_tables *next);
 };
 
 const struct backend *cpu_backend(void);

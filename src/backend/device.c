@@ -40,6 +40,13 @@ ilium_status device_copy(const struct device *device, void *to, const void *from
   return ON(device, copy, &(struct transfer){to, from, bytes, 1, bytes, bytes});
 }
 
+int64_t device_room_for(const struct device *device, int64_t needed) {
+  const int64_t worth_asking = 64 << 20;
+  return needed < worth_asking && device->context->device_limit == 0
+             ? worth_asking
+             : device->backend->available_bytes(device->executor);
+}
+
 ilium_status holding_allocate(struct holding *holding, const struct device *device, int64_t bytes,
                               void *address) {
   void *block = NULL;

@@ -30,6 +30,10 @@ ilium_status device_open_gpu(struct context *context, struct device *device);
 
 void device_close(struct device *device);
 
+/* The bytes that are free. A small need is taken to fit, since asking takes longer than a small
+ * factorization, which will fail cleanly anyway. */
+int64_t device_room_for(const struct device *device, int64_t needed);
+
 /* Either end may be on the host. */
 ilium_status device_copy(const struct device *device, void *to, const void *from, int64_t bytes);
 

@@ -1,5 +1,7 @@
 #include "backend/resident.h"
 
+#include "support/memory.h"
+
 /* A GPU launch holds about this many operations: some 50 ms on an H100, so that a cancel is prompt
  * and the tail of each launch costs under 0.5%. */
 static const double LAUNCH_OPERATIONS = 2e12;
@@ -92,7 +94,7 @@ static int64_t list_numbers(const struct plan *plan, const struct matrix *matrix
                             struct plan_tables *to, struct table tables[NUMBER_TABLES]) {
   const int64_t size = (int64_t)scalar_size(matrix->scalar), n = plan->n;
   const struct table list[NUMBER_TABLES] = {
-      {NULL, plan->factor_size * size, &to->factors},
+      {NULL, resident_factor_size(plan) * size, &to->factors},
       {NULL, plan->workspace_size * size, &to->workspace},
       {NULL, matrix->rows.starts[n] * (int64_t)sizeof *to->destinations, &to->destinations},
       {NULL, n * size, &to->inverse_pivots},
@@ -113,15 +115,29 @@ int64_t plan_number_bytes(const struct plan *plan, const struct matrix *matrix) 
   return list_numbers(plan, matrix, &unused, tables);
 }
 
+/* What was allocated as the factors becomes their windows. */
+static ilium_status allocate_overflow(const struct device *device, const struct plan *plan,
+                                      struct resident_plan *resident) {
+  const int64_t needed = plan->factor_size * (int64_t)scalar_size(resident->tables.scalar);
+  const int64_t available = memory_available();
+  if (needed > available)
+    return FAIL(device->context, ILIUM_RESOURCES,
+                "the factors overflow the GPU and need %.3g GB of host memory, and %.3g GB is "
+                "available; free some, or use single precision or a larger machine",
+                1e-9 * (double)needed, 1e-9 * (double)available);
+  struct holding *blocks = &resident->number_blocks;
+  TRY(ON(device, allocate_on_host, needed, &blocks->blocks[blocks->count]));
+  resident->windows = resident->tables.factors;
+  resident->tables.factors = blocks->blocks[blocks->count++];
+  return ILIUM_OK;
+}
+
 static ilium_status allocate_numbers(const struct device *device, const struct matrix *matrix,
                                      const struct plan *plan, struct resident_plan *resident) {
-  /* Asking what is free takes longer than a small factorization, which will fail cleanly anyway. */
-  const int64_t worth_asking = 64 << 20;
   struct table tables[NUMBER_TABLES];
   const int64_t needed = list_numbers(plan, matrix, &resident->tables, tables);
   holding_release(&resident->number_blocks);
-  const int64_t available =
-      needed < worth_asking ? needed : device->backend->available_bytes(device->executor);
+  const int64_t available = device_room_for(device, needed);
   if (needed > available)
     return FAIL(
         device->context, ILIUM_RESOURCES,
@@ -130,7 +146,7 @@ static ilium_status allocate_numbers(const struct device *device, const struct m
         1e-9 * (double)needed, device->backend->on_host ? "host" : "GPU", 1e-9 * (double)available);
   for (int k = 0; k < NUMBER_TABLES; ++k)
     TRY(holding_allocate(&resident->number_blocks, device, tables[k].bytes, tables[k].address));
-  return ILIUM_OK;
+  return plan->segment_count > 0 ? allocate_overflow(device, plan, resident) : ILIUM_OK;
 }
 
 static int32_t launch_end(const struct schedule *schedule, int32_t first_batch) {
@@ -148,19 +164,55 @@ int32_t schedule_launches(const struct schedule *schedule) {
   return launches;
 }
 
-/* The CPU takes the whole schedule, and reports its own progress. */
-static ilium_status run_schedule(const struct device *device, const struct schedule *schedule,
-                                 const struct plan_tables *tables) {
-  if (device->backend->on_host) return ON(device, run, tables, 0, schedule->portion_count);
-  for (int32_t batch = 0, end = 0; batch < schedule->batch_count; batch = end) {
+static ilium_status launch_batches(const struct device *device, const struct schedule *schedule,
+                                   const struct plan_tables *tables, int32_t first, int32_t stop) {
+  for (int32_t batch = first, end = 0; batch < stop; batch = end) {
     if (batch > 0 && device->context->progress) {
       TRY(device->backend->finish(device->executor));
       TRY(context_progress(device->context, "factor",
                            schedule->operations_before[batch] /
                                schedule->operations_before[schedule->batch_count]));
     }
-    end = launch_end(schedule, batch);
+    end = MIN(launch_end(schedule, batch), stop);
     TRY(ON(device, run, tables, schedule->batch_starts[batch], schedule->batch_starts[end]));
+  }
+  return ILIUM_OK;
+}
+
+/* The CPU takes the whole schedule, and reports its own progress. */
+static ilium_status run_schedule(const struct device *device, const struct schedule *schedule,
+                                 const struct plan_tables *tables) {
+  return device->backend->on_host
+             ? ON(device, run, tables, 0, schedule->portion_count)
+             : launch_batches(device, schedule, tables, 0, schedule->batch_count);
+}
+
+/* The tables in which a segment's panels fall in its window. */
+static struct plan_tables through_window(const struct plan *plan,
+                                         const struct resident_plan *resident, int32_t index) {
+  struct plan_tables tables = resident->tables;
+  tables.factor_begin = plan->segments[index].begin;
+  tables.factor_size = plan->segments[index].size;
+  const int64_t offset = index % 2 * plan->window_size - tables.factor_begin;
+  tables.factors = (char *)resident->windows + offset * (int64_t)scalar_size(tables.scalar);
+  return tables;
+}
+
+static ilium_status run_segments(const struct device *device, const struct matrix_tables *matrix,
+                                 const struct plan *plan, const struct resident_plan *resident) {
+  const int64_t size = (int64_t)scalar_size(matrix->scalar);
+  struct plan_tables tables = through_window(plan, resident, 0);
+  TRY(ON(device, start, matrix, &tables));
+  for (int32_t k = 0; k < plan->segment_count; ++k) {
+    const struct segment *segment = &plan->segments[k];
+    const bool is_last = k + 1 == plan->segment_count;
+    TRY(launch_batches(device, &plan->schedule, &tables, segment->first_batch,
+                       is_last ? plan->schedule.batch_count : segment[1].first_batch));
+    const struct transfer out = {.to = (char *)resident->tables.factors + segment->begin * size,
+                                 .from = (char *)tables.factors + segment->begin * size,
+                                 .bytes = segment->size * size};
+    if (!is_last) tables = through_window(plan, resident, k + 1);
+    TRY(ON(device, end_segment, &out, matrix, is_last ? NULL : &tables));
   }
   return ILIUM_OK;
 }
@@ -174,8 +226,12 @@ ilium_status resident_plan_replay(const struct device *device, const struct matr
     TRY(ON(device, load, &values->rows, plan, tables));
     resident->has_numbers = true;
   }
-  TRY(ON(device, start, &values->rows, tables));
-  TRY(run_schedule(device, &plan->schedule, tables));
+  if (plan->segment_count > 0) {
+    TRY(run_segments(device, &values->rows, plan, resident));
+  } else {
+    TRY(ON(device, start, &values->rows, tables));
+    TRY(run_schedule(device, &plan->schedule, tables));
+  }
   return device_copy(device, report, tables->report, sizeof *report);
 }
 

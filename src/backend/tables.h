@@ -63,6 +63,7 @@ struct plan_tables {
   struct pivot_rules rules;
   int32_t n, front_count, job_count, portion_count;
   int64_t factor_size, border_count;
+  int64_t factor_begin; /* 0, unless only factor_size scalars from here on are on the device */
 
   /* As in struct tree, struct preparation, struct plan and struct schedule. */
   const int32_t *rows, *columns, *borders;

@@ -1,2 +1,2 @@
-ilium_sources(estimates.c fronts.c labels.c plan.c sweeps.c tasks.c workspace.c)
+ilium_sources(estimates.c fronts.c labels.c plan.c segments.c sweeps.c tasks.c workspace.c)
 add_subdirectory(blocks)

@@ -22,11 +22,13 @@ static ilium_status run_planner(struct planner *planner) {
   TRY(lay_out_fronts(planner));
   TRY(choose_subtrees(planner));
   TRY(lay_out_workspace(planner));
+  TRY(cut_segments(planner));
   TRY(list_tasks(planner));
   TRY(label_tasks(planner));
   plan->task_count = planner->graph.count;
   TRY(schedule_build(planner->context, &planner->graph, planner->machine->capacity,
                      &plan->schedule));
+  find_segment_batches(plan);
   return write_routines(planner);
 }
 
@@ -61,6 +63,7 @@ void plan_free(struct plan *plan) {
   memory_free(plan->column_position);
   memory_free(plan->operations);
   memory_free(plan->routines);
+  memory_free(plan->segments);
   schedule_free(&plan->schedule);
   *plan = (struct plan){0};
 }

@@ -27,12 +27,21 @@ struct machine {
    * many bytes, and one after another beyond that. */
   double workspace_share;
   int64_t workspace_bytes;
+
+  int64_t room_bytes; /* for the factors and the workspace, or 0 for as much as they take */
 };
 
 /* What a job does. With one unit, that unit runs all units of all these operations in order: so a
  * whole subtree is one job. Otherwise there is one operation, and the job's units are its units. */
 struct routine {
   int32_t first_operation, operation_count;
+};
+
+/* A part of factors that overflow to the host. Its batches hold no work of any other part. */
+struct segment {
+  int64_t begin, size; /* scalars of the factors */
+  int32_t first_front, first_batch;
+  int32_t gate; /* the task that waits for the previous segment, and that all its own wait for */
 };
 
 struct plan {
@@ -48,6 +57,10 @@ struct plan {
 
   int64_t factor_size, workspace_size; /* scalars */
 
+  int32_t segment_count; /* 0 where the factors stay on the device */
+  struct segment *segments;
+  int64_t window_size; /* of the largest */
+
   int32_t task_count, operation_count;
   struct operation *operations;
   struct routine *routines; /* by job */
@@ -59,6 +72,11 @@ static inline int job_kind(const struct plan *plan, int32_t job) {
   const struct routine *routine = &plan->routines[job];
   return routine->operation_count == 1 ? plan->operations[routine->first_operation].kind
                                        : SMALL_FRONT;
+}
+
+/* The scalars that the factors take on the device. */
+static inline int64_t resident_factor_size(const struct plan *plan) {
+  return plan->segment_count > 0 ? 2 * plan->window_size : plan->factor_size;
 }
 
 ilium_status plan_build(struct context *context, const struct tree *tree, enum method method,

@@ -31,6 +31,15 @@ ilium_status choose_subtrees(struct planner *planner);
 /* Places everything that lives in the workspace, and fills `predecessor`. */
 ilium_status lay_out_workspace(struct planner *planner);
 
+/* The scalars that the workspace should keep to, on a machine that has only so much room. */
+double workspace_room(const struct planner *planner);
+
+/* Fills plan->segments and moves the panels into them, if the machine has no room for all. */
+ilium_status cut_segments(struct planner *planner);
+
+/* Once the plan has its schedule. */
+void find_segment_batches(struct plan *plan);
+
 /* Fills plan->operations, `graph` and `task_routines`. */
 ilium_status list_tasks(struct planner *planner);
 

@@ -20,6 +20,8 @@ struct lister {
   int64_t ending_capacity;
   int32_t *gate;
 
+  int32_t segment, segment_gate; /* the current one, and its gate or NO_TASK */
+
   int32_t (*solves)[2];  /* by group of the current front: the TSTRF and GESSM of its last tile */
   struct task subtree;   /* the sums so far for the current one-unit subtree */
   int32_t subtree_start; /* its first operation */
@@ -88,6 +90,7 @@ static ilium_status depend_on_children(struct lister *lister, int32_t f) {
   if (in_subtree(lister, f)) return ILIUM_OK;
   for (int32_t k = 0; k < front->child_count; ++k)
     TRY(depend_on_front(lister, plan->children[front->first_child + k]));
+  TRY(depend(lister, lister->segment_gate));
   return front->child_count == 0 ? depend(lister, lister->gate[f]) : ILIUM_OK;
 }
 
@@ -173,10 +176,25 @@ static ilium_status find_gate(struct lister *lister, int32_t leaf) {
   return ILIUM_OK;
 }
 
+/* If front f begins a segment, adds the task that stands for the end of the previous one. */
+static ilium_status enter_segment(struct lister *lister, int32_t f) {
+  const struct plan *plan = lister->planner->plan;
+  if (lister->segment + 1 >= plan->segment_count ||
+      plan->segments[lister->segment + 1].first_front != f)
+    return ILIUM_OK;
+  TRY(add_task(lister, (struct task){.units = 1, .follows = NO_TASK}, plan->operation_count));
+  for (int32_t k = plan->segments[lister->segment].first_front; k < f; ++k)
+    if (plan->fronts[k].parent == NO_FRONT || plan->fronts[k].parent >= f)
+      TRY(depend_on_front(lister, k));
+  lister->segment_gate = plan->segments[++lister->segment].gate = latest_task(lister);
+  return ILIUM_OK;
+}
+
 static ilium_status list_front(struct lister *lister, int32_t f) {
   const struct plan *plan = lister->planner->plan;
   const int32_t root = lister->planner->subtree[f];
   lister->ending_starts[f + 1] = lister->ending_starts[f];
+  TRY(enter_segment(lister, f));
   if (root != NO_FRONT && lister->gate[root] == GATE_NOT_MADE) {
     TRY(find_gate(lister, root));
     lister->subtree = (struct task){.units = 1, .follows = NO_TASK};
@@ -188,6 +206,7 @@ static ilium_status list_front(struct lister *lister, int32_t f) {
   if (root == f) {
     TRY(add_task(lister, lister->subtree, lister->subtree_start));
     TRY(depend(lister, lister->gate[f]));
+    TRY(depend(lister, lister->segment_gate));
   }
   const bool has_ending = lister->ending_starts[f + 1] > lister->ending_starts[f];
   return has_ending || (root != NO_FRONT && root != f) ? ILIUM_OK : mark_ending(lister, f);
@@ -198,6 +217,7 @@ ilium_status list_tasks(struct planner *planner) {
   const struct plan *plan = planner->plan;
   struct lister lister = {
       .planner = planner,
+      .segment_gate = NO_TASK,
       .ending_starts = NEW_ZEROED(context, int32_t, plan->front_count + 1),
       .gate = NEW(context, int32_t, plan->front_count),
       .solves = memory_zeroed(context, plan->n / plan->tiling.group + 1, sizeof *lister.solves),

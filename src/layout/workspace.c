@@ -97,8 +97,9 @@ static int64_t pack(struct planner *planner, struct space *spaces, double thresh
 /* Takes the loosest threshold that meets the budget or, failing that, the one that needs least. */
 static int64_t pack_within_budget(struct planner *planner, struct space *spaces) {
   const struct machine *machine = planner->machine;
-  const double budget = machine->workspace_share * (double)planner->plan->factor_size +
-                        (double)machine->workspace_bytes / (double)scalar_size(planner->scalar);
+  const double usual = machine->workspace_share * (double)planner->plan->factor_size +
+                       (double)machine->workspace_bytes / (double)scalar_size(planner->scalar);
+  const double budget = machine->room_bytes > 0 ? MIN(usual, workspace_room(planner)) : usual;
   int64_t size = pack(planner, spaces, INFINITY), least = size;
   double threshold = 1.5 * (double)size, best = threshold;
   for (int round = 0; round < MOST_TIGHTENINGS && (double)size > budget; ++round) {

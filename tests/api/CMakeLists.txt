@@ -9,7 +9,7 @@ set(quiet OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive)
 set(emulated ILIUM_DEVICE=gpu LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulator)
 
 # Each suite runs on the CPU, in the emulator, and on the card where there is one.
-foreach(name properties recovery usage mixed faults guest threads)
+foreach(name properties recovery usage mixed overflow faults guest threads)
   ilium_test(api_${name} test_${name}.c)
   target_link_libraries(test_api_${name} PRIVATE api_judge)
   set_tests_properties(api_${name} PROPERTIES ENVIRONMENT "${quiet};ILIUM_DEVICE=cpu")

@@ -95,9 +95,11 @@ __global__ void scatter_entries(const matrix_tables matrix, const RowLanes rows,
                                 const plan_tables plan) {
   double largest = 0;
   rows.for_entries(matrix, [&](int row, int column, int64_t e) {
+    const int64_t place = plan.destinations[e], first = MAX(place, 0) - plan.factor_begin;
+    if (first < 0 || first >= plan.factor_size) return; // another segment's
     const Wide<T> given = convert<Wide<T>>(static_cast<const T *>(matrix.values)[e]);
     const T value = convert<T>(given * plan.row_scale[row] * plan.column_scale[column]);
-    if (plan.destinations[e] >= 0) static_cast<T *>(plan.factors)[plan.destinations[e]] = value;
+    if (place >= 0) static_cast<T *>(plan.factors)[place] = value;
     largest = larger_size(largest, magnitude(value));
   });
   raise_to(&plan.report->largest_entry, largest);

@@ -12,7 +12,8 @@
 
 struct Buffer {
   void *block;
-  int64_t bytes;
+  int64_t bytes; // on the GPU
+  bool on_host = false;
 };
 
 // Where reductions leave their results: on the GPU, and then in pinned host memory.
@@ -32,6 +33,11 @@ struct Baseline {
   cudaEvent_t events[STREAM_COUNT][EVENTS];
 };
 
+struct Overflow {
+  cudaStream_t stream;
+  cudaEvent_t computed, sent; // of the latest segment
+};
+
 struct executor {
   struct context *context;
   int device, card_count, multiprocessors;
@@ -45,6 +51,7 @@ struct executor {
   Buffer batch_counters; // the same for run_batch
   Buffer sweep_counters, sweep_values;
   Baseline baseline;
+  Overflow overflow;
 
   static constexpr int MOST_ALLOCATIONS = 128;
   Buffer allocations[MOST_ALLOCATIONS];
@@ -63,6 +70,12 @@ cudaError_t copy_memory(executor &gpu, const transfer &transfer);
 // Brings the first `bytes` of the results to the host, and waits for them.
 cudaError_t fetch_results(executor &gpu, size_t bytes);
 
+// The parts of allocate_on_host and end_segment in struct backend.
+cudaError_t allocate_overflow(executor &gpu, int64_t bytes, void **block);
+cudaError_t send_overflow(const executor &gpu, const transfer &transfer);
+cudaError_t await_overflow(const executor &gpu);
+void close_overflow(const Overflow &overflow);
+
 // Each is as its namesake in struct backend. typed.cu defines them, once for each scalar type.
 template <class T>
 struct Launches {
@@ -70,6 +83,7 @@ struct Launches {
   static cudaError_t gather(executor &gpu, const matrix_tables &matrix, const void *given);
   static cudaError_t inspect(executor &gpu, const matrix_tables &matrix, value_facts &facts);
   static cudaError_t load(executor &gpu, const matrix_tables &matrix, const plan_tables &plan);
+  static cudaError_t fill(executor &gpu, const matrix_tables &matrix, const plan_tables &plan);
   static cudaError_t start(executor &gpu, const matrix_tables &matrix, const plan_tables &plan);
   static cudaError_t run(executor &gpu, const plan_tables &plan, int32_t first, int32_t end);
   static cudaError_t run_batch(executor &gpu, const plan_tables &plan);

@@ -7,6 +7,7 @@ cudaError_t allocate_counted(executor &gpu, int64_t bytes, void **block) {
   for (Buffer &allocation : gpu.allocations) {
     if (allocation.block) continue;
     gpu.refused_bytes = bytes;
+    if (gpu.context->device_limit > 0 && gpu.bytes + bytes > gpu.context->device_limit) break;
     CUDA_TRY(cudaMalloc(block, std::max<int64_t>(bytes, 1)));
     allocation = {*block, bytes};
     gpu.bytes += bytes;
@@ -19,7 +20,7 @@ cudaError_t allocate_counted(executor &gpu, int64_t bytes, void **block) {
 void release_counted(executor &gpu, void *block) {
   for (Buffer &allocation : gpu.allocations) {
     if (!block || allocation.block != block) continue;
-    (void)cudaFree(block);
+    (void)(allocation.on_host ? cudaFreeHost(block) : cudaFree(block));
     gpu.bytes -= allocation.bytes;
     allocation = {};
   }

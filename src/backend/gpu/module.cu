@@ -14,7 +14,7 @@ ilium_status status_of(const executor &gpu, cudaError_t error) {
   if (error == cudaErrorMemoryAllocation)
     (void)snprintf(gpu.context->message, MESSAGE_SIZE,
                    "out of GPU memory: %.3g MB more were needed beside the %.3g MB in use; free "
-                   "some, or use the device cpu",
+                   "some, raise device_memory if it is set, or use the device cpu",
                    1e-6 * gpu.refused_bytes, 1e-6 * gpu.bytes);
   else
     (void)snprintf(
@@ -76,6 +76,7 @@ void close_card(executor *gpu) {
   if (!gpu) return;
   for (const Buffer &allocation : gpu->allocations) release_counted(*gpu, allocation.block);
   close_baseline(gpu->baseline);
+  close_overflow(gpu->overflow);
   if (gpu->host_results) (void)cudaFreeHost(gpu->host_results);
   free(gpu);
 }
@@ -103,7 +104,9 @@ void describe(executor *gpu, ilium_scalar scalar, machine *machine) {
 int64_t available_bytes(executor *gpu) {
   size_t available = 0, total = 0;
   const ilium_status status = call(gpu, [&] { return cudaMemGetInfo(&available, &total); });
-  return status == ILIUM_OK ? static_cast<int64_t>(available) : INT64_MAX;
+  const int64_t limit = gpu->context->device_limit;
+  return MIN(status == ILIUM_OK ? static_cast<int64_t>(available) : INT64_MAX,
+             limit > 0 ? MAX(limit - gpu->bytes, 0) : INT64_MAX);
 }
 
 int64_t peak_bytes(executor *gpu) { return gpu->peak_bytes; }
@@ -205,11 +208,47 @@ ilium_status widen_vectors(executor *gpu, const crossing *crossing, double *to) 
   return call(gpu, [&] { return launch_widen_vectors(*gpu, *crossing, to); });
 }
 
+ilium_status allocate_on_host(executor *gpu, int64_t bytes, void **block) {
+  return call(gpu, [&] { return allocate_overflow(*gpu, bytes, block); });
+}
+
+ilium_status end_segment(executor *gpu, const transfer *transfer, const matrix_tables *matrix,
+                         const plan_tables *next) {
+  return call(gpu, matrix->scalar, [&](auto typed) {
+    CUDA_TRY(send_overflow(*gpu, *transfer));
+    return next ? typed.fill(*gpu, *matrix, *next) : await_overflow(*gpu);
+  });
+}
+
 } // namespace
 
-extern "C" ILIUM_API const backend ilium_gpu_backend = {
-    "gpu",      false,           SOLVE_WIDTH,   open_card,    close_card, set_stream,
-    describe,   available_bytes, peak_bytes,    allocate,     release,    copy,
-    finish,     gather,          inspect,       load,         start,      run,
-    substitute, residual,        dot,           combine,      survey,     system_residuals,
-    run_batch,  round_matrix,    round_vectors, widen_vectors};
+extern "C" ILIUM_API const backend ilium_gpu_backend = {"gpu",
+                                                        false,
+                                                        SOLVE_WIDTH,
+                                                        open_card,
+                                                        close_card,
+                                                        set_stream,
+                                                        describe,
+                                                        available_bytes,
+                                                        peak_bytes,
+                                                        allocate,
+                                                        release,
+                                                        copy,
+                                                        finish,
+                                                        gather,
+                                                        inspect,
+                                                        load,
+                                                        start,
+                                                        run,
+                                                        substitute,
+                                                        residual,
+                                                        dot,
+                                                        combine,
+                                                        survey,
+                                                        system_residuals,
+                                                        run_batch,
+                                                        round_matrix,
+                                                        round_vectors,
+                                                        widen_vectors,
+                                                        allocate_on_host,
+                                                        end_segment};

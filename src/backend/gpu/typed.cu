@@ -177,15 +177,22 @@ cudaError_t Launches<T>::load(executor &gpu, const matrix_tables &matrix, const 
   return launch_rows(gpu, locate_entries<T>, matrix, plan);
 }
 
+// The part of `start` that each segment needs.
+template <class T>
+cudaError_t Launches<T>::fill(executor &gpu, const matrix_tables &matrix, const plan_tables &plan) {
+  CUDA_TRY(
+      clear(gpu, static_cast<T *>(plan.factors) + plan.factor_begin, plan.factor_size * sizeof(T)));
+  return launch_rows(gpu, scatter_entries<T>, matrix, plan);
+}
+
 template <class T>
 cudaError_t Launches<T>::start(executor &gpu, const matrix_tables &matrix,
                                const plan_tables &plan) {
-  CUDA_TRY(clear(gpu, plan.factors, plan.factor_size * sizeof(T)));
   CUDA_TRY(clear(gpu, plan.failed, plan.n));
   CUDA_TRY(clear(gpu, plan.report, sizeof *plan.report));
   CUDA_TRY(clear(gpu, gpu.counters.block, (plan.job_count + 1) * sizeof(int)));
   if (plan.times) CUDA_TRY(clear(gpu, plan.times, plan.portion_count * sizeof *plan.times));
-  return launch_rows(gpu, scatter_entries<T>, matrix, plan);
+  return fill(gpu, matrix, plan);
 }
 
 template <class T>

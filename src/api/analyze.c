@@ -1,7 +1,6 @@
 /* Drives the stages from the caller's view to a plan on a device. */
 #include "api/blocks.h"
 #include "api/view.h"
-#include "backend/resident_blocks.h"
 #include "support/memory.h"
 
 #include <string.h>
@@ -160,9 +159,7 @@ static ilium_status plan_and_upload(ilium_solver *solver, double *start) {
                    &analysis->plan));
   TRY(end_step(solver, PLAN, start));
   analysis->scaled = false;
-  if (uses_blocks(analysis))
-    return resident_blocks_load(analysis->device, scalar, &analysis->sequence, &analysis->blocks,
-                                &analysis->plan, &analysis->resident_plan);
+  if (uses_blocks(analysis)) return upload_blocks(analysis);
   return resident_plan_load(analysis->device, &analysis->machine, scalar, &analysis->tree,
                             &analysis->plan, &analysis->resident_plan);
 }
@@ -243,6 +240,8 @@ void begin_analysis(ilium_solver *solver) {
   solver->analysis.device_choice = options->device;
   solver->analysis.method_choice = options->method;
   solver->analysis.layout_choice = options->layout;
+  solver->analysis.block_size = options->block_size;
+  solver->analysis.conflicts = options->conflicts;
   solver->analysis.request.ordering = (enum ordering)options->ordering;
   solver->analysis.request.bisection = (enum bisection)options->bisection;
 }

@@ -4,6 +4,7 @@
 #include "api/blocks.h"
 
 #include "backend/cpu/blocks/lean.h"
+#include "backend/resident_blocks.h"
 #include "pivot/left_looking.h"
 #include "support/memory.h"
 
@@ -59,28 +60,40 @@ static ilium_status find_sequence(ilium_solver *solver, enum ordering *used) {
   return status;
 }
 
+static ilium_status plan_form(ilium_solver *solver, const struct fill *fill, int32_t block_size) {
+  struct analysis *analysis = &solver->analysis;
+  const struct blocks_request request = {.matrix = &analysis->matrix,
+                                         .sequence = &analysis->sequence,
+                                         .fill = fill,
+                                         .machine = &analysis->machine,
+                                         .block_size = block_size,
+                                         .definite = analysis->method == METHOD_CHOLESKY,
+                                         .atomic = analysis->conflicts == CONFLICTS_ATOMIC};
+  return blocks_plan(&solver->context, &request, &analysis->blocks, &analysis->plan);
+}
+
 /* Leaves the sequence empty if fronts are better after all. */
 static ilium_status plan_if_better(ilium_solver *solver, struct fill *fill) {
   struct context *context = &solver->context;
   struct analysis *analysis = &solver->analysis;
-  const bool chosen = analysis->layout_choice == LAYOUT_BLOCKS;
-  const double rival = chosen ? INFINITY : fronts_seconds(solver);
+  const struct pattern *rows = &analysis->matrix.rows;
   enum ordering used = analysis->ordering;
-  if (!analysis->device->backend->on_host)
-    return FAIL(context, ILIUM_INVALID, "the layout blocks needs the device cpu");
   if (!analysis->sequence.rows) TRY(find_sequence(solver, &used));
-  const struct fill_request request = {
-      true, rival / (lean_seconds(analysis, 0, 1) - lean_seconds(analysis, 0, 0))};
-  TRY(fill_find(context, &analysis->matrix.rows, &analysis->sequence, request, fill));
-  if (fill->entries > MOST_LEAN_ENTRIES ||
-      !(lean_seconds(analysis, (double)fill->entries, fill->multiply_adds) < rival)) {
+  bool lean = !needs_a_grid(analysis);
+  if (lean) {
+    const struct fill_request request = {true, most_lean_multiply_adds(solver)};
+    TRY(fill_find(context, rows, &analysis->sequence, request, fill));
+    lean = fill->multiply_adds <= request.most_multiply_adds && lean_is_faster(solver, fill);
+  }
+  if (!lean && analysis->layout_choice != LAYOUT_BLOCKS) {
     sequence_free(&analysis->sequence);
     return ILIUM_OK;
   }
   analysis->ordering = used;
-  analysis->blocks.definite = analysis->method == METHOD_CHOLESKY;
-  return blocks_plan_lean(context, &analysis->matrix, &analysis->sequence, fill, &analysis->blocks,
-                          &analysis->plan);
+  if (lean) return plan_form(solver, fill, 0);
+  fill_free(fill);
+  TRY(fill_find(context, rows, &analysis->sequence, (struct fill_request){false, INFINITY}, fill));
+  return plan_form(solver, fill, analysis->block_size > 0 ? analysis->block_size : WIDEST_BAND);
 }
 
 ilium_status plan_blocks(ilium_solver *solver) {
@@ -96,6 +109,13 @@ ilium_status plan_blocks(ilium_solver *solver) {
   fill_free(&fill);
   if (status != ILIUM_OK) sequence_free(&analysis->sequence);
   return status;
+}
+
+ilium_status upload_blocks(struct analysis *analysis) {
+  analysis->resident_blocks = analysis->blocks;
+  return resident_blocks_load(analysis->device, factor_scalar(analysis), &analysis->sequence,
+                              &analysis->plan, &analysis->resident_blocks,
+                              &analysis->resident_plan);
 }
 
 struct tree eliminated_pivots(const struct analysis *analysis) {
@@ -134,7 +154,7 @@ double least_rcond(const ilium_solver *solver) {
   const struct analysis *analysis = &solver->analysis;
   const struct plan_tables *tables = &analysis->resident_plan.tables;
   const struct factor_report *report = &solver->factorization.report;
-  if (!analysis->blocks.lean.rows || report->perturbed > 0) return 0;
+  if (!is_lean(&analysis->blocks) || report->perturbed > 0) return 0;
   const double norm = report->largest_entry * analysis->blocks.lean.longest_row;
   return 1 / (norm * FOR_SCALAR(tables->scalar, lean_bound_inverse)(tables));
 }

@@ -13,6 +13,8 @@ static inline bool uses_blocks(const struct analysis *analysis) {
 /* Builds a plan of blocks, unless fronts are asked for or look faster. uses_blocks tells which. */
 ilium_status plan_blocks(ilium_solver *solver);
 
+ilium_status upload_blocks(struct analysis *analysis);
+
 /* The tree, or for blocks one that has only the rows and columns by position. */
 struct tree eliminated_pivots(const struct analysis *analysis);
 
@@ -23,15 +25,20 @@ ilium_status pivot_blocks_again(ilium_solver *solver);
  * 0. It is close for the nearly diagonally dominant matrices of circuits. */
 double least_rcond(const ilium_solver *solver);
 
-/* forecast.c: seconds for a refactorization and a solve on the CPU. */
+/* forecast.c */
 
-double fronts_seconds(const ilium_solver *solver);
-double lean_seconds(const struct analysis *analysis, double entries, double multiply_adds);
-
-/* The faster layout's, as far as the tree can tell. */
+/* For a refactorization and a solve in the faster layout, as far as the tree can tell. */
 double cpu_seconds(const ilium_solver *solver);
 
 /* False where a symbolic factorization for blocks would be wasted. */
 bool blocks_may_be_better(const ilium_solver *solver);
+
+/* Whether the device or the options rule out the lean form. */
+bool needs_a_grid(const struct analysis *analysis);
+
+/* Its rival is the grid if blocks are asked for, and otherwise fronts. With more multiply-adds
+ * than the most, it is sure to lose. */
+bool lean_is_faster(const ilium_solver *solver, const struct fill *fill);
+double most_lean_multiply_adds(const ilium_solver *solver);
 
 #endif

@@ -6,6 +6,11 @@
 
 static const double FRONT_PIVOT = 130e-9, FRONT_ENTRY = 9e-9, FRONT_MULTIPLY_ADD = 0.06e-9;
 static const double LEAN_PIVOT = 4e-9, LEAN_ENTRY = 6e-9, LEAN_MULTIPLY_ADD = 0.4e-9;
+static const double GRID_PIVOT = 100e-9, GRID_ENTRY = 25e-9, GRID_MULTIPLY_ADD = 0.15e-9;
+
+/* Past this many multiply-adds for each entry of the matrix, the lean form is not tried against the
+ * grid. */
+static const double MOST_LEAN_WORK = 2000;
 
 /* What each thread after the first adds, as a part of the first's speed. */
 static const double THREAD_GAIN = 0.6;
@@ -19,7 +24,11 @@ static double arithmetic_weight(const struct analysis *analysis) {
   return scalar_is_complex(analysis->matrix.scalar) ? 4 : 1;
 }
 
-double fronts_seconds(const ilium_solver *solver) {
+static double on_threads(const ilium_solver *solver, double alone, double entries) {
+  return alone / (1 + THREAD_GAIN * (context_threads_for(&solver->context, (int64_t)entries) - 1));
+}
+
+static double fronts_seconds(const ilium_solver *solver) {
   const struct analysis *analysis = &solver->analysis;
   const struct tree *tree = &analysis->tree;
   double entries = 0, multiply_adds = 0;
@@ -33,11 +42,10 @@ double fronts_seconds(const ilium_solver *solver) {
   const double alone =
       FRONT_PIVOT * tree->n + sides * (FRONT_ENTRY * entries + FRONT_MULTIPLY_ADD * multiply_adds *
                                                                    arithmetic_weight(analysis));
-  const int threads = context_threads_for(&solver->context, (int64_t)(sides * entries));
-  return alone / (1 + THREAD_GAIN * (threads - 1));
+  return on_threads(solver, alone, sides * entries);
 }
 
-double lean_seconds(const struct analysis *analysis, double entries, double multiply_adds) {
+static double lean_seconds(const struct analysis *analysis, double entries, double multiply_adds) {
   return LEAN_PIVOT * analysis->tree.n + LEAN_ENTRY * entries +
          LEAN_MULTIPLY_ADD * multiply_adds * arithmetic_weight(analysis);
 }
@@ -87,15 +95,38 @@ static bool is_nearly_symmetric(const struct analysis *analysis) {
   return mirrored >= NEARLY_SYMMETRIC * seen;
 }
 
-/* Whoever compares schedules wants a plan with tasks to schedule. */
-static bool names_a_schedule(const struct options *options) { return options->schedule != 0; }
-
 bool blocks_may_be_better(const ilium_solver *solver) {
   const struct analysis *analysis = &solver->analysis;
   if (analysis->layout_choice == LAYOUT_BLOCKS) return admits_blocks(analysis);
   if (!admits_blocks(analysis) || !analysis->device->backend->on_host ||
-      names_a_schedule(&solver->options))
+      analysis->machine.capacity.strategy != STRATEGY_BATCH)
     return false;
   return lean_seconds_by_tree(analysis) < TREE_EXCESS * fronts_seconds(solver) ||
          !is_nearly_symmetric(analysis);
+}
+
+bool needs_a_grid(const struct analysis *analysis) {
+  return analysis->layout_choice == LAYOUT_BLOCKS &&
+         (!analysis->device->backend->on_host || analysis->block_size > 0 ||
+          analysis->conflicts == CONFLICTS_ATOMIC ||
+          analysis->machine.capacity.strategy != STRATEGY_BATCH);
+}
+
+bool lean_is_faster(const ilium_solver *solver, const struct fill *fill) {
+  const struct analysis *analysis = &solver->analysis;
+  const double entries = (double)fill->entries;
+  const double grid = GRID_PIVOT * fill->n + GRID_ENTRY * entries +
+                      GRID_MULTIPLY_ADD * fill->multiply_adds * arithmetic_weight(analysis);
+  const double rival = analysis->layout_choice == LAYOUT_BLOCKS ? on_threads(solver, grid, entries)
+                                                                : fronts_seconds(solver);
+  return fill->entries <= MOST_LEAN_ENTRIES &&
+         lean_seconds(analysis, entries, fill->multiply_adds) < rival;
+}
+
+double most_lean_multiply_adds(const ilium_solver *solver) {
+  const struct analysis *analysis = &solver->analysis;
+  const struct pattern *rows = &analysis->matrix.rows;
+  return analysis->layout_choice == LAYOUT_BLOCKS
+             ? MOST_LEAN_WORK * (double)rows->starts[rows->n]
+             : fronts_seconds(solver) / (LEAN_MULTIPLY_ADD * arithmetic_weight(analysis));
 }

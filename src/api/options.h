@@ -11,6 +11,7 @@ enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU };
 enum method_choice { CHOOSE_AUTO, CHOOSE_LU, CHOOSE_CHOLESKY, CHOOSE_LDLT };
 enum layout_choice { LAYOUT_AUTO, LAYOUT_FRONTS, LAYOUT_BLOCKS };
 enum precision_choice { PRECISION_AUTO, PRECISION_MIXED };
+enum conflicts { CONFLICTS_ORDERED, CONFLICTS_ATOMIC };
 enum singular_choice { SINGULAR_REPORT, SINGULAR_SOLVE };
 enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
 
@@ -19,6 +20,7 @@ struct options {
   int device, method, layout, ordering, bisection, schedule, priority, precision, singular, rcond;
   int mapping, threads;
   double device_memory, tolerance;
+  int block_size, conflicts;
   char trace[PATH_MAX], picture[PATH_MAX];
 };
 

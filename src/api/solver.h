@@ -30,6 +30,7 @@ struct approximation {
 struct analysis {
   bool done;
   int device_choice, method_choice, layout_choice; /* the options, as they were then */
+  int block_size, conflicts;
   struct order_request request;
   int32_t *given_order;
   struct matrix matrix;
@@ -43,8 +44,8 @@ struct analysis {
   bool amended;
   int64_t delayed;          /* pivots that the tree's amendments have moved */
   int64_t root_fill;        /* entries that moving them to the roots has added to L */
-  struct sequence sequence; /* these two are empty for the layout fronts */
-  struct blocks blocks;
+  struct sequence sequence; /* these three are for the layout blocks only */
+  struct blocks blocks, resident_blocks;
 
   const struct partners *partners; /* the solver's, or NULL if it does this matrix alone */
   const struct device *device;

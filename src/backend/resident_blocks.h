@@ -5,9 +5,10 @@
 #include "backend/resident.h"
 #include "layout/blocks/blocks.h"
 
-/* As resident_plan_load. */
+/* As resident_plan_load. `copy` is a shallow one of the plan's blocks, which outlives the resident
+ * plan. Its pointers become the device's. */
 ilium_status resident_blocks_load(const struct device *device, ilium_scalar scalar,
-                                  const struct sequence *sequence, const struct blocks *blocks,
-                                  const struct plan *plan, struct resident_plan *resident);
+                                  const struct sequence *sequence, const struct plan *plan,
+                                  struct blocks *copy, struct resident_plan *resident);
 
 #endif

@@ -14,6 +14,7 @@
 #include <math.h>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 #define __global__
 #define __device__
@@ -197,6 +198,14 @@ T max(T a, T b) {
 template <class T>
 T atomicAdd(T *address, emulator::Converted<T> value) {
   return emulator::replace<T>(address, *address + value);
+}
+
+inline double atomicAdd(double *address, double value) {
+  return std::exchange(*address, *address + value);
+}
+
+inline float atomicAdd(float *address, float value) {
+  return std::exchange(*address, *address + value);
 }
 
 template <class T>

@@ -143,7 +143,8 @@ static enum phase run_flushed(const struct factorization *run, struct worker *wo
 #endif
   const enum phase phase =
       run->tables->blocks
-          ? cpu_blocks_run_unit(run->tables, worker, unit.job, unit.number)
+          ? cpu_blocks_run_unit(run->executor->instructions, run->tables, worker, unit.job,
+                                unit.number)
           : FOR_SCALAR(run->tables->scalar, cpu_run_unit)(run->executor->instructions, run->tables,
                                                           worker, unit.job, unit.number);
 #ifdef __x86_64__

@@ -4,7 +4,7 @@ set(gpu_scalars "double" "float" "Complex<double>" "Complex<float>")
 
 function(ilium_gpu_module target extension folder)
   set(sources "")
-  foreach(unit module memory overflow precision ${gpu_scalars})
+  foreach(unit module memory overflow precision blocks/launches ${gpu_scalars})
     string(MAKE_C_IDENTIFIER ${unit} name)
     set(text "#include \"backend/gpu/${unit}.cu\"")
     if(unit IN_LIST gpu_scalars)

@@ -1,6 +1,7 @@
 // The module's one export: the GPU's table of functions. An executor keeps to the card that it
 // opened on, and each call leaves the caller's current card as it was.
 #include "backend/gpu/baselines.cuh"
+#include "backend/gpu/blocks/launches.cuh"
 #include "backend/gpu/precision.cuh"
 
 #include <cstdio>
@@ -40,14 +41,21 @@ ilium_status call(executor *gpu, Work work) {
 }
 
 // Calls work(launches) with the launches for a scalar type.
-template <class Work>
+template <template <class> class Typed = Launches, class Work>
 ilium_status call(executor *gpu, ilium_scalar scalar, Work work) {
   return call(gpu, [&] {
-    return scalar == ILIUM_DOUBLE           ? work(Launches<double>{})
-           : scalar == ILIUM_FLOAT          ? work(Launches<float>{})
-           : scalar == ILIUM_COMPLEX_DOUBLE ? work(Launches<Complex<double>>{})
-                                            : work(Launches<Complex<float>>{});
+    return scalar == ILIUM_DOUBLE           ? work(Typed<double>{})
+           : scalar == ILIUM_FLOAT          ? work(Typed<float>{})
+           : scalar == ILIUM_COMPLEX_DOUBLE ? work(Typed<Complex<double>>{})
+                                            : work(Typed<Complex<float>>{});
   });
+}
+
+// Likewise with those for a plan's layout.
+template <class Work>
+ilium_status call(executor *gpu, const plan_tables *tables, Work work) {
+  return tables->blocks ? call<GridLaunches>(gpu, tables->scalar, work)
+                        : call(gpu, tables->scalar, work);
 }
 
 // Never launched. Its attributes tell which of the compiled versions the card runs.
@@ -137,16 +145,15 @@ ilium_status inspect(executor *gpu, const matrix_tables *matrix, value_facts *fa
 ilium_status load(executor *gpu, const matrix_tables *matrix, const plan *plan,
                   const plan_tables *tables) {
   TRY(call(gpu, [&] { return load_baseline(*gpu, plan->schedule); }));
-  return call(gpu, matrix->scalar, [&](auto typed) { return typed.load(*gpu, *matrix, *tables); });
+  return call(gpu, tables, [&](auto typed) { return typed.load(*gpu, *matrix, *tables); });
 }
 
 ilium_status start(executor *gpu, const matrix_tables *matrix, const plan_tables *tables) {
-  return call(gpu, matrix->scalar, [&](auto typed) { return typed.start(*gpu, *matrix, *tables); });
+  return call(gpu, tables, [&](auto typed) { return typed.start(*gpu, *matrix, *tables); });
 }
 
 ilium_status run(executor *gpu, const plan_tables *tables, int32_t first, int32_t end) {
-  return call(gpu, tables->scalar,
-              [&](auto typed) { return typed.run(*gpu, *tables, first, end); });
+  return call(gpu, tables, [&](auto typed) { return typed.run(*gpu, *tables, first, end); });
 }
 
 ilium_status run_batch(executor *gpu, const plan_tables *tables) {
@@ -155,7 +162,7 @@ ilium_status run_batch(executor *gpu, const plan_tables *tables) {
 
 ilium_status substitute(executor *gpu, const plan_tables *tables, orientation orientation,
                         int32_t count, const void *b, void *x) {
-  return call(gpu, tables->scalar, [&](auto typed) {
+  return call(gpu, tables, [&](auto typed) {
     return typed.substitute(*gpu, *tables, orientation, count, b, x);
   });
 }

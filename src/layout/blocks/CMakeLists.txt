@@ -1,1 +1,1 @@
-ilium_sources(blocks.c lean.c)
+ilium_sources(blocks.c grid.c grid_tasks.c lean.c)

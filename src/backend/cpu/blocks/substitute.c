@@ -53,14 +53,78 @@ INLINE void sweep_lean(const struct lean *lean, const scalar *entry, bool transp
                work + (int64_t)columns[e] * width);
 }
 
+INLINE void scale(const int width, scalar *x, scalar factor) {
+  for (int v = 0; v < width; ++v) x[v] *= factor;
+}
+
+/* The entries of column k of a block, which for the lower triangle leaves out the pivot. */
+INLINE struct strand off_diagonal(const struct block_grid *grid, int32_t block, bool has_pivots,
+                                  int k) {
+  const struct strand strand = strand_of(grid, &grid->blocks[block], k);
+  return has_pivots ? (struct strand){strand.first_value + 1, strand.rows & (strand.rows - 1)}
+                    : strand;
+}
+
+/* Solves with a side as it is stored. The upper side is divided by the pivots. */
+INLINE void sweep_grid_down(const struct plan_tables *tables, int side, const int width,
+                            scalar *work) {
+  const struct block_grid *grid = &tables->blocks->grid;
+  const scalar *inverses = tables->inverse_pivots;
+  for (int32_t band = 0; band < grid->band_count; ++band) {
+    const int32_t *range = &grid->block_starts[2 * band + side];
+    const int64_t first = grid->band_starts[band];
+    const uint64_t all = UINT64_MAX >> (WORD_BITS - band_width(grid, band));
+    for (int32_t b = range[0]; b < range[1]; ++b) {
+      scalar *below = work + (int64_t)grid->band_starts[grid->row_bands[b]] * width;
+      FOR_BITS (k, b == range[0] ? all : grid->blocks[b].columns) {
+        const struct strand strand = off_diagonal(grid, b, b == range[0] && side == LOWER, k);
+        const scalar *entry = (const scalar *)tables->factors + strand.first_value;
+        scalar *own = work + (first + k) * width;
+        if (b == range[0] && side == UPPER) scale(width, own, inverses[first + k]);
+        FOR_BITS (i, strand.rows) subtract(width, below + (int64_t)i * width, *entry++, own);
+      }
+    }
+  }
+}
+
+/* Likewise with the transpose of a side. */
+INLINE void sweep_grid_up(const struct plan_tables *tables, int side, const int width,
+                          scalar *work) {
+  const struct block_grid *grid = &tables->blocks->grid;
+  const scalar *inverses = tables->inverse_pivots;
+  for (int32_t band = grid->band_count - 1; band >= 0; --band) {
+    const int32_t *range = &grid->block_starts[2 * band + side];
+    const int64_t first = grid->band_starts[band];
+    const uint64_t all = UINT64_MAX >> (WORD_BITS - band_width(grid, band));
+    for (int32_t b = range[1] - 1; b >= range[0]; --b) {
+      const scalar *below = work + (int64_t)grid->band_starts[grid->row_bands[b]] * width;
+      for (uint64_t rest = b == range[0] ? all : grid->blocks[b].columns; rest;) {
+        const int k = WORD_BITS - 1 - __builtin_clzll(rest);
+        const struct strand strand = off_diagonal(grid, b, b == range[0] && side == LOWER, k);
+        const scalar *entry = (const scalar *)tables->factors + strand.first_value;
+        scalar *own = work + (first + k) * width;
+        FOR_BITS (i, strand.rows) subtract(width, own, *entry++, below + (int64_t)i * width);
+        if (b == range[0] && side == UPPER) scale(width, own, inverses[first + k]);
+        rest ^= UINT64_C(1) << k;
+      }
+    }
+  }
+}
+
 INLINE void substitute(const struct plan_tables *tables, struct orientation orientation, int count,
                        const int width, const scalar *b, scalar *x) {
   const struct gate rows = {tables->rows, tables->row_scale, NULL, orientation.conjugated};
-  const struct gate columns = {tables->columns, tables->column_scale, tables->inverse_pivots,
+  const struct gate columns = {tables->columns, tables->column_scale,
+                               is_lean(tables->blocks) ? tables->inverse_pivots : NULL,
                                orientation.conjugated};
   scalar *work = tables->workspace;
   enter(orientation.transposed ? columns : rows, tables->n, count, width, b, work);
-  sweep_lean(&tables->blocks->lean, tables->factors, orientation.transposed, width, work);
+  if (is_lean(tables->blocks)) {
+    sweep_lean(&tables->blocks->lean, tables->factors, orientation.transposed, width, work);
+  } else {
+    sweep_grid_down(tables, orientation.transposed ? UPPER : LOWER, width, work);
+    sweep_grid_up(tables, orientation.transposed ? LOWER : UPPER, width, work);
+  }
   leave(orientation.transposed ? rows : columns, tables->n, count, width, work, x);
 }
 

@@ -1,0 +1,68 @@
+// The grid's Executor: a persistent kernel that takes the schedule's units by ticket, as that for
+// fronts does. Its batches mix all four kinds, any bands, and sparse and dense blocks.
+#ifndef ILIUM_BACKEND_GPU_BLOCKS_KERNEL_CUH
+#define ILIUM_BACKEND_GPU_BLOCKS_KERNEL_CUH
+
+#include "backend/gpu/blocks/unit.cuh"
+
+struct TicketRange {
+  int32_t first_portion, end_portion;
+  int *taken;    // starts at zero
+  int *finished; // units, by job
+};
+
+// The portion that holds a ticket, which is not before `portion`.
+DEVICE int advance_to(const plan_tables &plan, int64_t ticket, int portion, int end_portion) {
+  for (int passed = GRID_THREADS; passed == GRID_THREADS; portion += passed) {
+    const int probe = portion + 1 + thread_index();
+    passed = __syncthreads_count(probe < end_portion && plan.first_tickets[probe] <= ticket);
+  }
+  return portion;
+}
+
+DEVICE void await_job(const plan_tables &plan, int index, const int *finished) {
+  const job waiting = plan.jobs[index];
+  for (int k = thread_index(); k < waiting.dependency_count; k += GRID_THREADS) {
+    const int earlier = plan.dependencies[waiting.first_dependency + k];
+    wait_for_count(&finished[earlier], plan.jobs[earlier].units);
+  }
+  __syncthreads();
+}
+
+DEVICE void record_times(portion_time &time, int phase, uint64_t taken, uint64_t begun) {
+  const uint64_t now = nanoseconds_now();
+  atomicMax(reinterpret_cast<SizeBits *>(&time.not_begin), SizeBits{~begun});
+  atomicMax(reinterpret_cast<SizeBits *>(&time.end), SizeBits{now});
+  atomicAdd(reinterpret_cast<SizeBits *>(&time.spent[PHASE_WAIT]), SizeBits{begun - taken});
+  atomicAdd(reinterpret_cast<SizeBits *>(&time.spent[phase]), SizeBits{now - begun});
+}
+
+template <class T>
+__global__ void __launch_bounds__(GRID_THREADS, sizeof(T) > 8 ? 1 : 2)
+    run_grid_batches(const plan_tables plan, const GridTables<T> tables, const TicketRange range) {
+  BlockUnit<T> &unit = shared_memory<BlockUnit<T>>();
+  const PivotWatch watch = {plan.report, plan.failed, plan.rules.negligible};
+  const bool traces = plan.times && threadIdx.x == 0;
+  for (int portion = range.first_portion;;) {
+    const uint64_t taken = traces ? nanoseconds_now() : 0;
+    if (threadIdx.x == 0) unit.ticket = atomicAdd(range.taken, 1);
+    __syncthreads();
+    const int64_t ticket = plan.first_tickets[range.first_portion] + unit.ticket;
+    if (ticket >= plan.first_tickets[range.end_portion]) return;
+    portion = advance_to(plan, ticket, portion, range.end_portion);
+    const int index = plan.portions[portion].job;
+    const int number =
+        plan.portions[portion].first_unit + static_cast<int>(ticket - plan.first_tickets[portion]);
+    const block_job job = tables.grid.jobs[index];
+    await_job(plan, index, range.finished);
+    const uint64_t begun = traces ? nanoseconds_now() : 0;
+    run_block_unit(tables, job, number, watch, unit);
+    __syncthreads();
+    if (threadIdx.x == 0) add_release(&range.finished[index], 1);
+    if (traces)
+      record_times(plan.times[portion], job.kind == SSSSM ? PHASE_UPDATE : PHASE_PANEL, taken,
+                   begun);
+  }
+}
+
+#endif

@@ -1,0 +1,103 @@
+#include "backend/gpu/blocks/launches.cuh"
+
+#include "backend/gpu/baselines.cuh"
+#include "backend/gpu/blocks/kernel.cuh"
+#include "backend/gpu/blocks/passes.cuh"
+#include "backend/gpu/blocks/sweep.cuh"
+
+#include <algorithm>
+
+namespace {
+
+template <class... Parameters, class... Arguments>
+cudaError_t launch_over(const executor &gpu, void (*kernel)(Parameters...), int64_t places,
+                        Arguments... arguments) {
+  const int64_t blocks =
+      std::clamp<int64_t>(DIVIDE_UP(places, GRID_THREADS), 1, int64_t{8} * gpu.multiprocessors);
+  return launch(kernel, static_cast<int>(blocks), GRID_THREADS, 0, gpu.stream, arguments...);
+}
+
+template <class Record>
+cudaError_t zero(const executor &gpu, Record *records, int64_t count) {
+  return cudaMemsetAsync(records, 0, count * sizeof *records, gpu.stream);
+}
+
+template <class Kernel>
+cudaError_t grant_shared(Kernel kernel, int bytes) {
+  return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+}
+
+} // namespace
+
+template <class T>
+cudaError_t GridLaunches<T>::load(executor &gpu, const matrix_tables &matrix,
+                                  const plan_tables &plan) {
+  int resident = 1;
+  CUDA_TRY(reserve(gpu, gpu.counters, (plan.job_count + 1) * int64_t{sizeof(int)}));
+  CUDA_TRY(grant_shared(run_grid_batches<T>, sizeof(BlockUnit<T>)));
+  CUDA_TRY(grant_shared(sweep_grid<T>, sizeof(BandMemory<T>)));
+  CUDA_TRY(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, run_grid_batches<T>,
+                                                         GRID_THREADS, sizeof(BlockUnit<T>)));
+  gpu.factor_blocks = gpu.multiprocessors * std::max(resident, 1);
+  return launch_over(gpu, locate_in_grid<T>, matrix.entries, matrix, plan, GridTables<T>(plan));
+}
+
+template <class T>
+cudaError_t GridLaunches<T>::start(executor &gpu, const matrix_tables &matrix,
+                                   const plan_tables &plan) {
+  CUDA_TRY(zero(gpu, static_cast<T *>(plan.factors), plan.factor_size));
+  CUDA_TRY(zero(gpu, plan.failed, plan.n));
+  CUDA_TRY(zero(gpu, plan.report, 1));
+  CUDA_TRY(zero(gpu, static_cast<int *>(gpu.counters.block), plan.job_count + 1));
+  if (plan.times) CUDA_TRY(zero(gpu, plan.times, plan.portion_count));
+  return launch_over(gpu, place_in_grid<T>, matrix.entries, matrix, plan);
+}
+
+template <class T>
+cudaError_t GridLaunches<T>::run(executor &gpu, const plan_tables &plan, int32_t first,
+                                 int32_t end) {
+  int *counters = static_cast<int *>(gpu.counters.block);
+  const auto launch_batches = [&](const BatchLaunch &one) {
+    return launch(run_grid_batches<T>, one.blocks, GRID_THREADS, sizeof(BlockUnit<T>), one.stream,
+                  plan, GridTables<T>(plan),
+                  TicketRange{one.first_portion, one.end_portion, one.tickets_taken, counters + 1});
+  };
+  if (gpu.baseline.launches) return run_baseline(gpu, first, end, launch_batches);
+  if (first > 0) CUDA_TRY(zero(gpu, counters, 1));
+  return launch_batches({first, end, counters, gpu.factor_blocks, gpu.stream});
+}
+
+template <class T>
+cudaError_t GridLaunches<T>::substitute(executor &gpu, const plan_tables &plan,
+                                        orientation orientation, int32_t count, const void *b,
+                                        void *x) {
+  const int64_t n = plan.n, bands = int64_t{plan.blocks->grid.band_count} * count;
+  if (count == 0) return cudaSuccess;
+  CUDA_TRY(reserve(gpu, gpu.sweep_counters, 2 * (bands + 1) * int64_t{sizeof(int)}));
+  CUDA_TRY(reserve(gpu, gpu.sweep_values, n * count * int64_t{sizeof(T)}));
+  int *counters = static_cast<int *>(gpu.sweep_counters.block);
+  T *vectors = static_cast<T *>(gpu.sweep_values.block);
+  const auto pass = [&](bool inward, const void *from, void *to) {
+    const bool by_rows = inward != orientation.transposed;
+    return launch_over(gpu, pass_gate<T>, n * count,
+                       Gate{by_rows ? plan.row_position : plan.column_position,
+                            by_rows ? plan.row_scale : plan.column_scale, n, count,
+                            orientation.conjugated, inward},
+                       static_cast<const T *>(from), static_cast<T *>(to));
+  };
+  CUDA_TRY(zero(gpu, counters, 2 * (bands + 1)));
+  CUDA_TRY(pass(true, b, vectors));
+  for (const bool down : {true, false}) {
+    int *own = counters + (down ? 0 : bands + 1);
+    const int side = down != orientation.transposed ? LOWER : UPPER;
+    CUDA_TRY(launch(sweep_grid<T>, static_cast<int>(bands), GRID_THREADS, sizeof(BandMemory<T>),
+                    gpu.stream, GridTables<T>(plan),
+                    GridSweep<T>{down, side, count, n, vectors, own, own + 1}));
+  }
+  return pass(false, vectors, x);
+}
+
+template struct GridLaunches<double>;
+template struct GridLaunches<float>;
+template struct GridLaunches<Complex<double>>;
+template struct GridLaunches<Complex<float>>;

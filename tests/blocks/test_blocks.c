@@ -1,0 +1,235 @@
+/* The layout blocks, in its lean form and as a grid, judged by LAPACK and by dense elimination. */
+#include "api/blocks.h"
+#include "api/rig.h"
+
+#include <stdio.h>
+
+static const char *const FORMS[] = {
+    "layout=blocks",
+    "layout=blocks block_size=64",
+    "layout=blocks block_size=7",
+    "layout=blocks block_size=16 conflicts=atomic",
+    "layout=blocks block_size=33 priority=diagonal",
+    "layout=blocks block_size=12 schedule=level",
+    "layout=blocks block_size=20 schedule=streams conflicts=atomic",
+};
+
+static const char *form(int seed) { return FORMS[seed % COUNT_OF(FORMS)]; }
+
+static const char *joined(const char *first, const char *second) {
+  static char options[160];
+  (void)snprintf(options, sizeof options, "%s %s", first, second);
+  return options;
+}
+
+static void expect_solves_together(const struct rig *rig, ilium_operation operation, int count) {
+  const int64_t n = rig->sample.n, size = (int64_t)scalar_size(rig->sample.recipe.scalar);
+  char *b = random_vectors(rig->sample.recipe.scalar, n * count), *x = new_array(n * count, size);
+  expect_ok(rig->solver, ilium_solve(rig->solver, operation, count, b, n, x, n, ILIUM_HOST));
+  for (int64_t k = 0; k < count; ++k)
+    assert_true(solves(&rig->sample, operation, b + k * n * size, x + k * n * size));
+  free(b);
+  free(x);
+}
+
+static void every_form_agrees_with_lapack(void **state) {
+  (void)state;
+  for (int seed = 0; seed < scaled_down(168, 28); ++seed) {
+    seed_random(seed);
+    const int n = 1 + random_below(scaled_down(seed % 8 ? 60 : 220, seed % 5 ? 40 : 140));
+    const struct recipe recipe = {(enum kind)random_below(KIND_COUNT), (ilium_scalar)(seed % 4), n,
+                                  1 + random_below(12), random_below(3) == 0};
+    struct rig rig = analyzed(random_sample(recipe), form(seed));
+    check(&rig);
+    assert_string_equal(text_statistic(rig.solver, "layout"), "blocks");
+    expect_solves_together(&rig, (ilium_operation)(seed % 3), 1 + seed % scaled_down(11, 2));
+    rig_free(&rig);
+  }
+}
+
+/* Each row has `degree` entries anywhere, and a diagonal that outweighs them. */
+static struct sample dominant(ilium_scalar scalar, int n, int degree) {
+  struct sample sample = blank_sample((struct recipe){UNSYMMETRIC, scalar, n, degree, false});
+  for (int i = 0; i < n; ++i) {
+    for (int k = 0; k < degree; ++k) AT(&sample, i, random_below(n)) = random_value(scalar) / 8;
+    AT(&sample, i, i) = 2 * degree;
+  }
+  return sample;
+}
+
+/* Refinement would hide a small mistake in the factors, so these solves must do without it. */
+static void good_pivots_need_no_refinement(void **state) {
+  (void)state;
+  for (int seed = 0; seed < scaled_down(56, 8); ++seed) {
+    seed_random(seed);
+    const ilium_scalar scalar = (ilium_scalar)(seed % 4);
+    struct rig rig = analyzed(
+        dominant(scalar, scaled_down(300, 90), 1 + seed % 5),
+        joined(form(seed), scalar_is_single(scalar) ? "tolerance=2e-5" : "tolerance=1e-13"));
+    expect_ok(rig.solver, factor(&rig));
+    expect_solves_together(&rig, (ilium_operation)(seed % 3), 1 + seed % 3);
+    assert_int_equal(statistic(rig.solver, "refinement_steps"), 0);
+    assert_int_equal(statistic(rig.solver, "delayed_pivots"), 0);
+    rig_free(&rig);
+  }
+}
+
+/* Eliminates the pattern in the solver's own sequence, leaving aside what joins components. */
+static int count_fill(const struct sample *sample, const struct analysis *analysis) {
+  const struct sequence *sequence = &analysis->sequence;
+  const int n = sample->n;
+  const int32_t *component = sequence->component;
+  bool *full = new_array((int64_t)n * n, sizeof *full);
+  int count = 0;
+  for (int i = 0; i < n; ++i) {
+    for (int j = 0; j < n; ++j)
+      full[i * n + j] = AT(sample, sequence->rows[i], sequence->columns[j]) != 0;
+    for (int k = 0; k < i; ++k) {
+      assert_true(!full[i * n + k] || component[k] == component[i]);
+      for (int j = k + 1; full[i * n + k] && j < n; ++j)
+        if (!is_lean(&analysis->blocks) || component[j] == component[k])
+          full[i * n + j] |= full[k * n + j];
+    }
+    for (int j = 0; j < n; ++j) count += full[i * n + j];
+  }
+  free(full);
+  return count;
+}
+
+static void the_factors_hold_the_unsymmetric_fill_and_no_more(void **state) {
+  (void)state;
+  for (int seed = 0; seed < 24; ++seed) {
+    seed_random(seed);
+    struct rig rig = analyzed(dominant(ILIUM_DOUBLE, 200, 1 + seed % 3), form(seed % 2));
+    assert_int_equal(statistic(rig.solver, "factor_nnz"),
+                     count_fill(&rig.sample, &rig.solver->analysis));
+    rig_free(&rig);
+  }
+}
+
+static void auto_gives_a_shuffled_triangle_no_fill(void **state) {
+  (void)state;
+  enum { N = 400, STEP = 37 };
+  struct sample sample = blank_sample((struct recipe){UNSYMMETRIC, ILIUM_DOUBLE, N, 0, false});
+  for (int i = 0; i < N; ++i) {
+    for (int k = 0; k < 4; ++k) AT(&sample, i * STEP % N, random_below(i + 1)) = 0.25;
+    AT(&sample, i * STEP % N, i) = 2;
+  }
+  struct rig rig = analyzed(sample, "device=auto");
+  check(&rig);
+  assert_string_equal(text_statistic(rig.solver, "layout"), "blocks");
+  assert_string_equal(text_statistic(rig.solver, "device"), "cpu");
+  assert_true(statistic(rig.solver, "factor_nnz") == statistic(rig.solver, "nnz"));
+  rig_free(&rig);
+}
+
+static void auto_leaves_dense_work_to_fronts(void **state) {
+  (void)state;
+  struct rig rig = analyzed(dominant(ILIUM_DOUBLE, 500, 40), "");
+  assert_string_equal(text_statistic(rig.solver, "layout"), "fronts");
+  rig_free(&rig);
+}
+
+/* The last band has more sources than a thread block looks up at once. */
+static void a_supply_row_collects_from_every_band(void **state) {
+  (void)state;
+  const int n = scaled_down(900, 700);
+  struct sample sample = blank_sample((struct recipe){UNSYMMETRIC, ILIUM_DOUBLE, n, 0, false});
+  for (int k = 0; k < n; ++k) {
+    AT(&sample, n - 1, k) = -1.0 / (1 + k % 4);
+    AT(&sample, k, n - 1) = 0.5;
+    AT(&sample, k, k) = 4;
+  }
+  struct rig rig = analyzed(sample, "layout=blocks block_size=2 tolerance=1e-12");
+  expect_ok(rig.solver, factor(&rig));
+  expect_solves(rig.solver, &rig.sample, ILIUM_PLAIN);
+  assert_int_equal(statistic(rig.solver, "refinement_steps"), 0);
+  rig_free(&rig);
+}
+
+static void pivots_that_cancel_are_exchanged_once(void **state) {
+  (void)state;
+  int exchanged = 0;
+  for (int seed = 0; seed < scaled_down(21, 3); ++seed) {
+    seed_random(seed);
+    const struct recipe recipe = {UNSYMMETRIC, ILIUM_DOUBLE, scaled_down(120, 70), 5, true};
+    struct rig rig = analyzed(random_sample(recipe), form(seed));
+    check(&rig);
+    exchanged += statistic(rig.solver, "delayed_pivots") > 0;
+    check(&rig);
+    assert_int_equal(rig.solver->factorization.delays + rig.solver->factorization.searches, 0);
+    rig_free(&rig);
+  }
+  assert_true(exchanged > 0);
+}
+
+static void ordered_updates_give_the_same_bits_every_time(void **state) {
+  (void)state;
+  enum { MOST = 700 };
+  const int n = scaled_down(MOST, 100);
+  struct sample sample = dominant(ILIUM_DOUBLE, n, 6);
+  struct arrays arrays = arrays_of(&sample, (struct form){0});
+  double *b = random_vectors(ILIUM_DOUBLE, n), x[2][MOST];
+  for (int run = 0; run < 3; ++run) {
+    ilium_solver *solver = new_solver("layout=blocks block_size=24 threads=3");
+    expect_ok(solver, ilium_solve_system(solver, &arrays.view, b, x[run > 0]));
+    if (run > 0) assert_memory_equal(x[0], x[1], n * sizeof *b);
+    ilium_destroy(solver);
+  }
+  free(b);
+  arrays_free(&arrays);
+  free(sample.a);
+}
+
+/* A ring whose leak to ground shrinks to nothing, on the pivots of the first values. */
+static void a_circuit_that_floats_becomes_singular(void **state) {
+  (void)state;
+  enum { N = 50 };
+  for (int seed = 0; seed < 2; ++seed) {
+    struct sample ring = blank_sample((struct recipe){UNSYMMETRIC, ILIUM_DOUBLE, N, 0, false});
+    for (int k = 0; k < N; ++k) AT(&ring, k, (k + 1) % N) = -(AT(&ring, k, k) = 1 + k / 64.0);
+    AT(&ring, 0, 0) = 2;
+    struct rig rig = analyzed(ring, form(seed));
+    check(&rig);
+    AT(&ring, 0, 0) = 1 + 0x1p-30;
+    expect_ok(rig.solver, factor(&rig));
+    AT(&ring, 0, 0) = 1 + 0x1p-50;
+    expect_status(rig.solver, factor(&rig), ILIUM_SINGULAR);
+    rig_free(&rig);
+  }
+}
+
+static void cholesky_is_checked_and_ldlt_is_refused(void **state) {
+  (void)state;
+  for (int seed = 0; seed < 4; ++seed) {
+    struct sample sample = drawn(DEFINITE, seed, 30);
+    AT(&sample, 0, 1) = AT(&sample, 1, 0) = 0.25;
+    struct rig rig = analyzed(sample, joined(form(seed), "method=cholesky"));
+    check(&rig);
+    assert_int_equal(statistic(rig.solver, "inertia_positive"), 30);
+    AT(&sample, 0, 1) = AT(&sample, 1, 0) = 64;
+    expect_status(rig.solver, factor(&rig), ILIUM_INVALID);
+    expect_message(rig.solver, "is not positive");
+    expect_ok(rig.solver, ilium_set(rig.solver, "method", "ldlt"));
+    expect_status(rig.solver, ilium_analyze(rig.solver, &rig.arrays.view), ILIUM_INVALID);
+    expect_message(rig.solver, "needs the layout fronts");
+    rig_free(&rig);
+  }
+}
+
+int main(int argc, char **argv) {
+  choose_target(argc, argv);
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(every_form_agrees_with_lapack),
+      cmocka_unit_test(good_pivots_need_no_refinement),
+      cmocka_unit_test(the_factors_hold_the_unsymmetric_fill_and_no_more),
+      cmocka_unit_test(auto_gives_a_shuffled_triangle_no_fill),
+      cmocka_unit_test(auto_leaves_dense_work_to_fronts),
+      cmocka_unit_test(a_supply_row_collects_from_every_band),
+      cmocka_unit_test(pivots_that_cancel_are_exchanged_once),
+      cmocka_unit_test(ordered_updates_give_the_same_bits_every_time),
+      cmocka_unit_test(a_circuit_that_floats_becomes_singular),
+      cmocka_unit_test(cholesky_is_checked_and_ldlt_is_refused),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

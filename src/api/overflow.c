@@ -9,6 +9,20 @@ enum { SPARE_PART = 64 };
 /* Of refinement and of the sweeps. */
 enum { VECTORS_IN_A_SOLVE = 6 };
 
+static int64_t solve_bytes(const struct analysis *analysis) {
+  const struct plan_tables *tables = &analysis->resident_plan.tables;
+  return (VECTORS_IN_A_SOLVE * (int64_t)tables->n + tables->border_count) *
+         (int64_t)scalar_size(analysis->matrix.scalar);
+}
+
+int32_t fitting_width(const struct analysis *analysis, int32_t width) {
+  const struct backend *backend = analysis->device->backend;
+  if (backend->on_host || width <= MAX(analysis->vectors.width, 1)) return width;
+  const int64_t needed = solve_bytes(analysis) * backend->solve_width;
+  return needed <= device_room_for(analysis->device, needed) ? width
+                                                             : MAX(analysis->vectors.width, 1);
+}
+
 int64_t forecast_bytes(const struct analysis *analysis) {
   return analysis->approximation.single ? rounded_number_bytes(&analysis->plan, &analysis->matrix)
                                         : plan_number_bytes(&analysis->plan, &analysis->matrix);
@@ -23,9 +37,7 @@ ilium_status fit_device(ilium_solver *solver) {
     return ILIUM_OK;
   const int64_t size = (int64_t)scalar_size(factor_scalar(analysis));
   const int64_t needed = forecast_bytes(analysis);
-  const int64_t one_solve =
-      (VECTORS_IN_A_SOLVE * (int64_t)plan->n + analysis->resident_plan.tables.border_count) *
-      (int64_t)scalar_size(analysis->matrix.scalar);
+  const int64_t one_solve = solve_bytes(analysis);
   const int64_t available = device_room_for(device, needed + one_solve);
   if (needed + one_solve <= available && analysis->machine.room_bytes == 0) return ILIUM_OK;
 

@@ -129,8 +129,9 @@ static ilium_status apply_to_group(const struct solving *solving, const struct s
 static ilium_status solve_groups(const struct solving *solving, struct solve_outcome *total) {
   struct analysis *analysis = &solving->solver->analysis;
   const struct solve_request *request = solving->request;
-  const int32_t width =
-      (int32_t)MIN(request->count, MIN(analysis->device->backend->solve_width, MOST_VECTORS));
+  const int32_t width = fitting_width(
+      analysis,
+      (int32_t)MIN(request->count, MIN(analysis->device->backend->solve_width, MOST_VECTORS)));
   struct system system;
   TRY(find_system(solving->solver, solving->request->operation, &system));
   TRY(solve_vectors_reserve(&system, width, &analysis->vectors));

@@ -133,6 +133,9 @@ double needed_operations(const struct analysis *analysis);
 int64_t forecast_bytes(const struct analysis *analysis);
 ilium_status fit_device(ilium_solver *solver);
 
+/* How many of `width` right-hand sides the device has room to take at once. */
+int32_t fitting_width(const struct analysis *analysis, int32_t width);
+
 /* analyze.c */
 
 /* Drops the earlier analysis, and notes the options for the next. */

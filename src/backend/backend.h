@@ -141,7 +141,7 @@ struct backend {
   /* For factors that overflow; NULL for the CPU. The first gives host memory that kernels can read,
    * and that `release` takes back. The second copies a finished segment there behind later work,
    * which waits only for the copy before it. It then clears the `next` segment and puts its entries
-   * in place. Without one, later work waits for this copy too. */
+   * in place. Work waits for this copy too if the two overlap, or if there is no next. */
   ilium_status (*allocate_on_host)(struct executor *executor, int64_t bytes, void **block);
   ilium_status (*end_segment)(struct executor *executor, const struct transfer *transfer,
                               const struct matrix_tables *matrix, const struct plan_tables *next);

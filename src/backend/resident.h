@@ -15,7 +15,7 @@ struct resident_matrix {
 struct resident_plan {
   struct plan_tables tables;
   struct holding pattern_blocks, scale_blocks, number_blocks;
-  void *windows; /* on the device, for factors that overflow: tables.factors is then the host's */
+  void *window; /* on the device, for factors that overflow: tables.factors is then the host's */
   bool has_numbers;
 };
 

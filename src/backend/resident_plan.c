@@ -115,7 +115,7 @@ int64_t plan_number_bytes(const struct plan *plan, const struct matrix *matrix) 
   return list_numbers(plan, matrix, &unused, tables);
 }
 
-/* What was allocated as the factors becomes their windows. */
+/* What was allocated as the factors becomes their window. */
 static ilium_status allocate_overflow(const struct device *device, const struct plan *plan,
                                       struct resident_plan *resident) {
   const int64_t needed = plan->factor_size * (int64_t)scalar_size(resident->tables.scalar);
@@ -127,7 +127,7 @@ static ilium_status allocate_overflow(const struct device *device, const struct 
                 1e-9 * (double)needed, 1e-9 * (double)available);
   struct holding *blocks = &resident->number_blocks;
   TRY(ON(device, allocate_on_host, needed, &blocks->blocks[blocks->count]));
-  resident->windows = resident->tables.factors;
+  resident->window = resident->tables.factors;
   resident->tables.factors = blocks->blocks[blocks->count++];
   return ILIUM_OK;
 }
@@ -187,14 +187,14 @@ static ilium_status run_schedule(const struct device *device, const struct sched
              : launch_batches(device, schedule, tables, 0, schedule->batch_count);
 }
 
-/* The tables in which a segment's panels fall in its window. */
+/* The tables in which a segment's panels fall in the window. */
 static struct plan_tables through_window(const struct plan *plan,
                                          const struct resident_plan *resident, int32_t index) {
   struct plan_tables tables = resident->tables;
   tables.factor_begin = plan->segments[index].begin;
   tables.factor_size = plan->segments[index].size;
-  const int64_t offset = index % 2 * plan->window_size - tables.factor_begin;
-  tables.factors = (char *)resident->windows + offset * (int64_t)scalar_size(tables.scalar);
+  const int64_t offset = index % 2 * (plan->window_size - tables.factor_size) - tables.factor_begin;
+  tables.factors = (char *)resident->window + offset * (int64_t)scalar_size(tables.scalar);
   return tables;
 }
 

@@ -59,7 +59,7 @@ struct plan {
 
   int32_t segment_count; /* 0 where the factors stay on the device */
   struct segment *segments;
-  int64_t window_size; /* of the largest */
+  int64_t window_size; /* the scalars of the factors that the device holds at once */
 
   int32_t task_count, operation_count;
   struct operation *operations;
@@ -76,7 +76,7 @@ static inline int job_kind(const struct plan *plan, int32_t job) {
 
 /* The scalars that the factors take on the device. */
 static inline int64_t resident_factor_size(const struct plan *plan) {
-  return plan->segment_count > 0 ? 2 * plan->window_size : plan->factor_size;
+  return plan->segment_count > 0 ? plan->window_size : plan->factor_size;
 }
 
 ilium_status plan_build(struct context *context, const struct tree *tree, enum method method,

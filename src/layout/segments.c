@@ -1,10 +1,11 @@
 /* Cuts factors that do not fit on the device into segments, each a run of fronts in postorder whose
- * panels lie together. A segment is computed in one of two windows on the device, and travels to
- * the host while the next is computed in the other. */
+ * panels lie together. Segments are computed at the two ends of a window on the device in turn, so
+ * that one travels to the host while the next is computed. Only a front that takes most of the
+ * window has to wait for room. */
 #include "layout/planner.h"
 #include "support/memory.h"
 
-/* The last segment travels with nothing to hide it, so a window is at most this part of the
+/* The last segment travels with nothing to hide it, so a segment is at most this part of the
  * factors. A segment starts on a cache line, to keep the alignment of its panels. */
 enum { FEWEST_SEGMENTS = 8, LINE_BYTES = 128 };
 
@@ -50,11 +51,15 @@ ilium_status cut_segments(struct planner *planner) {
   struct plan *plan = planner->plan;
   const int64_t room = room_of(planner) - plan->workspace_size;
   if (planner->machine->room_bytes == 0 || plan->factor_size <= room) return ILIUM_OK;
-  const int64_t window = MIN(room / 2, plan->factor_size / FEWEST_SEGMENTS);
-  int64_t limit = window / method_sides(plan->method), capacity = 0, end = 0;
+  const int sides = method_sides(plan->method);
+  int64_t largest = 0, capacity = 0, end = 0;
   for (int32_t f = 0; f < plan->front_count; f = last_with(planner, f) + 1)
-    limit = MAX(limit, side_extent(planner, f, last_with(planner, f)));
-  if (2 * limit * method_sides(plan->method) >= plan->factor_size) return ILIUM_OK; /* no gain */
+    largest = MAX(largest, sides * side_extent(planner, f, last_with(planner, f)));
+  const int64_t ample = 2 * MAX(largest, plan->factor_size / FEWEST_SEGMENTS);
+  const int64_t window = MAX(largest, MIN(room, ample) / LINE_BYTES * LINE_BYTES);
+  const int64_t limit = window / 2 / sides;
+  if (window >= plan->factor_size) return ILIUM_OK; /* nothing would be gained */
+  plan->window_size = window;
 
   for (int32_t first = 0; first < plan->front_count;) {
     int32_t last = last_with(planner, first);
@@ -65,7 +70,6 @@ ilium_status cut_segments(struct planner *planner) {
     struct segment *segment = &plan->segments[plan->segment_count++];
     *segment = (struct segment){.begin = end, .first_front = first, .gate = NO_TASK};
     move_panels(planner, last, segment);
-    plan->window_size = MAX(plan->window_size, segment->size);
     end += segment->size;
     first = last + 1;
   }

@@ -234,7 +234,8 @@ ilium_status amalgamate(struct context *context, const struct elimination *elimi
                         const uint8_t *tied, const struct amalgamation *costs,
                         struct grouping *grouping) {
   const int32_t n = elimination->n;
-  const double zeros = MAX(SHARE_OF_MEAN_COLUMN * (double)elimination->count_sum, HARMLESS_ZEROS);
+  const double zeros = MAX(
+      (SHARE_OF_MEAN_COLUMN + costs->more_zeros) * (double)elimination->count_sum, HARMLESS_ZEROS);
   *grouping = (struct grouping){.front_of_rank = NEW(context, int32_t, n)};
   const struct merger merger = {.tree = elimination,
                                 .tied = tied,

@@ -34,6 +34,7 @@ struct amalgamation {
    * vanishes, and this many for each entry of its contribution block's triangle. Whatever these
    * are, the zeros stored stay a modest part of a large factor. */
   double front_cost, contribution_cost;
+  double more_zeros; /* that a pivot may add beyond the usual, as a share of the mean column */
 };
 
 /* `graph` and `order` are the previous stage's, for the same preparation. Partners stay in one

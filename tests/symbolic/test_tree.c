@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-static const struct amalgamation EAGER = {100000, 60}, MILD = {2000, 8}, NONE = {0, 0};
+static const struct amalgamation EAGER = {100000, 60, 0.25}, MILD = {2000, 8, 0}, NONE = {0};
 
 static struct sample *random_pattern(uint64_t *seed, int32_t n, int32_t edges, int32_t reach) {
   struct sample *sample = sample_create(n);

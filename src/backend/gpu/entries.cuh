@@ -17,7 +17,7 @@ struct RowLanes {
   template <class Visit>
   DEVICE void for_rows(const matrix_tables &matrix, Visit visit) const {
     const int threads = (share ? share : static_cast<int>(gridDim.x)) * PASS_THREADS;
-    const int warp = static_cast<int>(grid_thread() % threads) / WARP;
+    const int warp = shuffle(static_cast<int>(grid_thread() % threads) / WARP, 0);
     for (int64_t top = int64_t{warp} * (WARP / lanes); top < matrix.n; top += threads / lanes) {
       const int row = static_cast<int>(top) + lane_index() / lanes;
       const bool exists = row < matrix.n;
@@ -139,7 +139,7 @@ struct RowSums {
         absolutes[v] += shuffle_xor(absolutes[v], mask);
       }
       entries += shuffle_xor(entries, mask);
-      largest_entry = max(largest_entry, shuffle_xor(largest_entry, mask));
+      largest_entry = larger_size(largest_entry, shuffle_xor(largest_entry, mask));
     }
   }
 };
@@ -158,8 +158,10 @@ DEVICE void find_residual(const matrix_tables &matrix, const RowLanes &rows,
   residual_norms *norms = &vectors.norms[vector], own = {};
   const double largest_x = norms->x;
   rows.for_rows(matrix, [&](int row, int64_t begin, int64_t end) {
+    const bool finishes = row < matrix.n && lane % rows.lanes < Count;
+    const Wide<T> b = finishes && vectors.b ? convert<Wide<T>>(vectors.b[offset + row]) : Wide<T>{};
     RowSums<T, Count> sums;
-#pragma unroll 4
+#pragma unroll 2
     for (int64_t e = begin; e < end; e += rows.lanes) {
       const T entry = static_cast<const T *>(matrix.values)[matrix.origins ? matrix.origins[e] : e];
       const Wide<T> wide = convert<Wide<T>>(conjugate_if(vectors.conjugated, entry));
@@ -171,18 +173,18 @@ DEVICE void find_residual(const matrix_tables &matrix, const RowLanes &rows,
         sums.absolutes[v] += size * modulus(x);
       }
       sums.entries += size;
-      sums.largest_entry = max(sums.largest_entry, size);
+      sums.largest_entry = MAX(sums.largest_entry, size);
     }
     sums.combine(rows.lanes);
-    if (row >= matrix.n || lane % rows.lanes >= Count) return;
+    if (!finishes) return;
     Wide<T> product = sums.products[0];
     double absolute = sums.absolutes[0];
 #pragma unroll
-    for (int v = 1; v < Count; ++v) {
-      product = lane % Count == v ? sums.products[v] : product;
-      absolute = lane % Count == v ? sums.absolutes[v] : absolute;
+    for (int v = 1; v < Count;
+         ++v) { // a test for equality would become an index, and leave registers
+      product = lane % Count >= v ? sums.products[v] : product;
+      absolute = lane % Count >= v ? sums.absolutes[v] : absolute;
     }
-    const Wide<T> b = vectors.b ? convert<Wide<T>>(vectors.b[offset + row]) : Wide<T>{};
     const double residual = modulus(b - product), size = modulus(b),
                  reach = sums.largest_entry * largest_x;
     const bool regular = row_is_regular(absolute + size, reach, size, matrix.n, epsilon);
@@ -208,8 +210,11 @@ DEVICE void find_residual(const matrix_tables &matrix, const RowLanes &rows,
 
 // At least Count lanes share a row.
 template <class T, int Count>
-__global__ void find_residuals(const matrix_tables matrix, RowLanes rows, int count,
-                               const ResidualVectors<T> vectors, double epsilon) {
+__global__ void __launch_bounds__(PASS_THREADS, Traits<T>::is_complex ? 2
+                                                : Count == 1          ? 4
+                                                                      : 3)
+    find_residuals(const matrix_tables matrix, RowLanes rows, int count,
+                   const ResidualVectors<T> vectors, double epsilon) {
   rows.lanes = max(rows.lanes, Count);
   for (int v = 0; v < count; v += Count)
     find_residual<Count>(matrix, rows, vectors, v, count - 1, epsilon);

@@ -219,11 +219,19 @@ ilium_status allocate_on_host(executor *gpu, int64_t bytes, void **block) {
   return call(gpu, [&] { return allocate_overflow(*gpu, bytes, block); });
 }
 
+bool overlaps(const transfer &sent, const plan_tables &next) {
+  const auto size = static_cast<int64_t>(scalar_size(next.scalar));
+  const int64_t start = static_cast<const char *>(next.factors) + next.factor_begin * size -
+                        static_cast<const char *>(sent.from);
+  return start < sent.bytes && start + next.factor_size * size > 0;
+}
+
 ilium_status end_segment(executor *gpu, const transfer *transfer, const matrix_tables *matrix,
                          const plan_tables *next) {
   return call(gpu, matrix->scalar, [&](auto typed) {
     CUDA_TRY(send_overflow(*gpu, *transfer));
-    return next ? typed.fill(*gpu, *matrix, *next) : await_overflow(*gpu);
+    if (!next || overlaps(*transfer, *next)) CUDA_TRY(await_overflow(*gpu));
+    return next ? typed.fill(*gpu, *matrix, *next) : cudaSuccess;
   });
 }
 

@@ -30,7 +30,9 @@ machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
   tuned.costs.entry = 0.7e-4 * sizeof(T);
   tuned.costs.pivot = 0.2;
   tuned.longest_subtree = 600;
-  tuned.amalgamation = {60000 / REAL_PRODUCTS, 40};
+
+  // More zeros give a 2000² grid fewer fronts, and save a tenth of its factorization and solve.
+  tuned.amalgamation = {60000 / REAL_PRODUCTS, 40, 0.25};
 
   tuned.workspace_share = 0.45;
   tuned.workspace_bytes = int64_t{640} << 20;

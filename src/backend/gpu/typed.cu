@@ -37,10 +37,10 @@ cudaError_t launch_pass(const executor &gpu, void (*kernel)(Parameters...), int6
   return launch_blocks(gpu, kernel, blocks, PASS_THREADS, 0, arguments...);
 }
 
-// Enough that each lane has about four entries of an average row.
+// Enough that each lane has about eight entries of an average row.
 RowLanes lanes_for(const matrix_tables &matrix) {
   int lanes = 2;
-  while (lanes < WARP && int64_t{4} * lanes * matrix.n < matrix.entries) lanes *= 2;
+  while (lanes < WARP && int64_t{8} * lanes * matrix.n < matrix.entries) lanes *= 2;
   return {lanes, 0};
 }
 

@@ -10,11 +10,12 @@ template <class T, int Columns>
 struct WarpProduct {
   static constexpr int DOWN = WARP / 16, ACROSS = Columns / 8, STEP = 8;
   static constexpr int ROWS = 2 * DOWN, COLUMNS = 2 * ACROSS; // of a lane
+  static constexpr int RUN = sizeof(T) == 4 ? 4 : 2; // its adjacent columns, which one load brings
   const int lane = lane_index();
   T sums[DOWN][ACROSS][4] = {};
 
   DEVICE int row(int i) const { return lane / 4 + 8 * i; }
-  DEVICE int column(int j) const { return lane % 4 * 2 + j / 2 * 8 + j % 2; }
+  DEVICE int column(int j) const { return (lane % 4 + j / RUN * 4) * RUN + j % RUN; }
   DEVICE T &at(int i, int j) { return sums[i / 2][j / 2][i % 2 * 2 + j % 2]; }
 
   // Adds STEP columns of a and b, which are column-major in shared memory.
@@ -54,18 +55,21 @@ private:
   }
 
   DEVICE void add_by_lanes(const T *a, int a_pitch, const T *b, int b_pitch, bool conjugate_b) {
-    a += lane / 4;
-    b += lane % 4 * 2;
-#pragma unroll 2
+    struct alignas(16) Run {
+      T values[RUN];
+    };
+#pragma unroll 4
     for (int depth = 0; depth < STEP; ++depth, a += a_pitch, b += b_pitch)
 #pragma unroll
-      for (int i = 0; i < DOWN; ++i)
+      for (int first = 0; first < COLUMNS; first += RUN) {
+        const Run run = *reinterpret_cast<const Run *>(b + column(first));
 #pragma unroll
-        for (int j = 0; j < ACROSS; ++j)
-#pragma unroll
-          for (int k = 0; k < 4; ++k)
-            sums[i][j][k] = multiply_add(
-                a[16 * i + k / 2 * 8], conjugate_if(conjugate_b, b[8 * j + k % 2]), sums[i][j][k]);
+        for (int k = 0; k < RUN * ROWS; ++k) {
+          T &sum = at(k % ROWS, first + k / ROWS);
+          sum =
+              multiply_add(a[row(k % ROWS)], conjugate_if(conjugate_b, run.values[k / ROWS]), sum);
+        }
+      }
   }
 };
 

@@ -127,6 +127,30 @@ typedef struct ilium_verdict {
 /* Writes each system's verdict on the latest ilium_factor or ilium_solve. */
 ILIUM_API ilium_status ilium_get_verdicts(ilium_solver *solver, ilium_verdict *verdicts);
 
+/* Analyzes a matrix of which `count` unknowns are kept: kept[k], counted from the matrix's base and
+ * in host memory. With those as part 2 and the others as part 1, ilium_factor takes all values and
+ * factors only A11. The three calls below then stand in for ilium_solve. */
+ILIUM_API ilium_status ilium_analyze_schur(ilium_solver *solver, const ilium_matrix *matrix,
+                                           int64_t count, const int64_t *kept);
+
+/* Computes the Schur complement S = A22 - A21 A11⁻¹ A12: dense, whole, and in the order of `kept`.
+ * Column k starts at s + k * stride. */
+ILIUM_API ilium_status ilium_get_schur(ilium_solver *solver, void *s, int64_t stride,
+                                       ilium_memory memory);
+
+/* For each b of n entries, writes the right-hand side of S y = g, which is b2 - A21 A11⁻¹ b1. With
+ * another operation than ILIUM_PLAIN, A and S are transposed alike. */
+ILIUM_API ilium_status ilium_condense(ilium_solver *solver, ilium_operation operation,
+                                      int64_t count, const void *b, int64_t b_stride, void *g,
+                                      int64_t g_stride, ilium_memory memory);
+
+/* For each b and y, writes the x of n entries with x2 = y and x1 = A11⁻¹ (b1 - A12 y). x may be b.
+ */
+ILIUM_API ilium_status ilium_expand(ilium_solver *solver, ilium_operation operation, int64_t count,
+                                    const void *b, int64_t b_stride, const void *y,
+                                    int64_t y_stride, void *x, int64_t x_stride,
+                                    ilium_memory memory);
+
 /* Sets an option from text, as in ilium_set(solver, "tolerance", "1e-12"). */
 ILIUM_API ilium_status ilium_set(ilium_solver *solver, const char *name, const char *value);
 

@@ -66,14 +66,29 @@ def empty(like: Array, shape: tuple[int, ...]) -> Array:
         return module_of(like).empty(shape, like.dtype)
 
 
+def concatenate(parts: list[Array], axis: int = 0) -> Array:
+    if len({place_of(part) for part in parts}) > 1:
+        raise TypeError("the arrays must all be of one library, and lie on one device")
+    return module_of(parts[0]).concatenate(parts, axis)
+
+
+def refuse_gradient(array: Array) -> None:
+    if is_tensor(array) and array.requires_grad and module_of(array).is_grad_enabled():
+        raise TypeError("only Solver and spsolve are differentiable; detach the tensor")
+
+
 def copy(array: Array) -> Array:
     return array.clone() if is_tensor(array) else array.copy()
 
 
+def place_of(array: Array) -> tuple[Any, str]:
+    return module_of(array), str(getattr(array, "device", ""))
+
+
 def same(first: Array, second: Array) -> bool:
     """Whether two arrays lie in one place and are equal."""
-    places = [(type(a), str(getattr(a, "device", "")), a.shape) for a in (first, second)]
-    return places[0] == places[1] and bool((first == second).all())
+    alike = place_of(first) == place_of(second) and first.shape == second.shape
+    return alike and bool((first == second).all())
 
 
 def memory_of(array: Array) -> int:

@@ -32,8 +32,16 @@ class Factors:
             raise InvalidError("the latest analysis failed; refactor with a whole matrix")
         return self.pattern
 
+    @property
+    def entries(self) -> int:
+        return self.analyzed.entries
+
     def call_analysis(self, stream: int, view: Any) -> None:
         self.handle.work(stream, "analyze", view)
+
+    def work(self, stream: int, name: str, *arguments: Any) -> None:
+        """A factorization or a solve."""
+        self.handle.work(stream, name, *arguments)
 
     def load(self, pattern: Pattern, values: Array) -> None:
         """Factors a matrix, after analyzing it if its pattern or its type is new."""
@@ -48,7 +56,7 @@ class Factors:
             self.factor(values)
 
     def factor(self, values: Array) -> None:
-        given, entries = arrays.dtype_of(values), self.analyzed.entries
+        given, entries = arrays.dtype_of(values), self.entries
         if len(values) != entries:
             raise InvalidError(f"there are {len(values)} values for {entries} stored entries")
         if arrays.scalar_for(given).kind == "c" and self.dtype.kind != "c":
@@ -57,7 +65,7 @@ class Factors:
             values = arrays.packed(values, self.dtype)
             self.generation += 1
             self.tensor = values.clone() if arrays.is_tensor(values) else None
-            self.handle.work(stream, "factor", arrays.address_of(values), arrays.memory_of(values))
+            self.work(stream, "factor", arrays.address_of(values), arrays.memory_of(values))
 
     def refactor(self, A: Any) -> None:
         if not is_sparse(A):
@@ -70,9 +78,14 @@ class Factors:
 
     def solve(self, b: Array, trans: str) -> Array:
         """b is packed, with a vector in each row, and so is the result."""
-        count, n = b.shape
-        x = arrays.empty(b, (count, n))
-        vectors = arrays.address_of(b), n, arrays.address_of(x), n, arrays.memory_of(b)
-        with arrays.on_device_of(b) as stream:
-            self.handle.work(stream, "solve", OPERATIONS.index(trans), count, *vectors)
+        x = arrays.empty(b, b.shape)
+        self.call_with_vectors("solve", trans, b, x)
         return x
+
+    def call_with_vectors(self, name: str, trans: str, *blocks: Array) -> None:
+        """Each block is packed, with a vector in each row, and all lie in one place."""
+        first = blocks[0]
+        strided = [part for block in blocks for part in (arrays.address_of(block), block.shape[1])]
+        arguments = OPERATIONS.index(trans), len(first), *strided, arrays.memory_of(first)
+        with arrays.on_device_of(first) as stream:
+            self.work(stream, name, *arguments)

@@ -5,7 +5,7 @@ import itertools
 import os
 import sys
 from collections.abc import Iterator
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_void_p
 from pathlib import Path
 
 import numpy as np
@@ -39,11 +39,26 @@ class Description(ctypes.Structure):
     _fields_ = [(name, c_char_p) for name in ("name", "type", "fallback", "range", "help")]
 
 
+class Verdict(ctypes.Structure):
+    _fields_ = [
+        ("status", c_int),
+        ("backward_error", c_double),
+        ("componentwise_error", c_double),
+        ("message", c_char_p),
+    ]
+
+
 # The functions that take a solver and return a status, with their further arguments.
 CALLS: dict[str, list[type]] = {
     "analyze": [c_void_p],
+    "analyze_batch": [c_int64, c_void_p],
+    "analyze_schur": [c_void_p, c_int64, c_void_p],
     "factor": [c_void_p, c_int],
     "solve": [c_int, c_int64, c_void_p, c_int64, c_void_p, c_int64, c_int],
+    "get_verdicts": [c_void_p],
+    "get_schur": [c_void_p, c_int64, c_int],
+    "condense": [c_int, c_int64, *[c_void_p, c_int64] * 2, c_int],
+    "expand": [c_int, c_int64, *[c_void_p, c_int64] * 3, c_int],
     "set": [c_char_p, c_char_p],
     "get": [c_char_p, c_void_p],
     "get_text": [c_char_p, c_void_p],

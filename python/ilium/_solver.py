@@ -16,7 +16,7 @@ from ._sparse import take_apart
 from ._vectors import as_vectors, map_columns
 
 Trans: TypeAlias = Literal["N", "T", "H"]
-Self = TypeVar("Self", bound="Factorization")
+Self = TypeVar("Self", bound="Base")
 
 
 def solve_rows(factors: Factors, trans: str, b: Array) -> Array:
@@ -27,17 +27,21 @@ def solve_rows(factors: Factors, trans: str, b: Array) -> Array:
     return Solve.apply(factors.tensor, b, factors, trans)
 
 
-def solve_with(factors: Factors, b: Any, trans: str = "N") -> Array:
+def check_trans(trans: str) -> None:
     if trans not in OPERATIONS:
         raise InvalidError(f"trans is {trans!r}; use 'N', 'T' or 'H'")
+
+
+def solve_with(factors: Factors, b: Any, trans: str = "N") -> Array:
+    check_trans(trans)
     with factors.handle.lock:
         b = as_vectors(b, factors.analyzed.n)
         with arrays.on_device_of(b):
             return map_columns(functools.partial(solve_rows, factors, trans), b, factors.dtype)
 
 
-class Factorization:
-    """What every kind of solver offers beside its solves."""
+class Base:
+    """What every kind of solver offers."""
 
     _factors: Factors
 
@@ -46,16 +50,40 @@ class Factorization:
         """The type in which the matrix is factored."""
         return self._factors.dtype
 
+    def set(self, **options: object) -> None:
+        """Changes options. Those that shape the analysis wait for the next one."""
+        self._factors.set(options)
+
+    @property
+    def statistics(self) -> dict[str, Any]:
+        """Every statistic of the library that applies so far."""
+        found = {}
+        with self._factors.handle.lock:
+            for name in STATISTICS:
+                with contextlib.suppress(InvalidError):
+                    found[name] = self._factors.handle.get(name)
+        return found
+
+    def close(self) -> None:
+        """Frees the factors now, rather than with the object."""
+        self._factors.handle.close()
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Factorization(Base):
+    """What a solver that has factored one matrix offers beside its solves."""
+
     def refactor(self, A: Any) -> None:
         """Factors a new matrix, or a vector of new values in the order of the stored entries.
 
         A matrix is analyzed only if its pattern or its type differs from the one before.
         """
         self._factors.refactor(A)
-
-    def set(self, **options: object) -> None:
-        """Changes options. Those that shape the analysis wait for the next one."""
-        self._factors.set(options)
 
     @property
     def inertia(self) -> tuple[int, int, int]:
@@ -89,26 +117,6 @@ class Factorization:
                 return float(handle.get("rcond"))
             finally:
                 handle.set("rcond", self._factors.options.get("rcond", "auto"))
-
-    @property
-    def statistics(self) -> dict[str, Any]:
-        """Every statistic of the library that applies so far."""
-        found = {}
-        with self._factors.handle.lock:
-            for name in STATISTICS:
-                with contextlib.suppress(InvalidError):
-                    found[name] = self._factors.handle.get(name)
-        return found
-
-    def close(self) -> None:
-        """Frees the factors now, rather than with the object."""
-        self._factors.handle.close()
-
-    def __enter__(self: Self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 class Solver(Factorization):

@@ -28,7 +28,7 @@ def map_columns(operator: Callable[[Array], Array], b: Array, dtype: DType) -> A
     if b.ndim == 1:
         return map_columns(operator, b[:, None], dtype)[:, 0]
     if dtype.kind != "c" and arrays.dtype_of(b).kind == "c":
-        count, module = b.shape[1], arrays.module_of(b)
-        parts = operator(arrays.packed(module.concatenate([b.real.T, b.imag.T]), dtype))
+        count = b.shape[1]
+        parts = operator(arrays.packed(arrays.concatenate([b.real.T, b.imag.T]), dtype))
         return (parts[:count] + 1j * parts[count:]).T
     return operator(arrays.packed(b.T, dtype)).T

@@ -3,3 +3,4 @@ ilium_sources(analyze.c approximate.c blocks.c diagnosis.c factor.c forecast.c g
               trace.c view.c)
 add_subdirectory(batch)
 add_subdirectory(picture)
+add_subdirectory(schur)

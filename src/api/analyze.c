@@ -43,6 +43,7 @@ void drop_analysis(ilium_solver *solver) {
   resident_matrix_free(&analysis->resident_matrix);
   preparation_free(&analysis->preparation);
   matrix_free(&analysis->matrix);
+  schur_free(analysis->schur);
   memory_free(analysis->given_order);
   *analysis = (struct analysis){0};
   solver->factorization = (struct factorization){0};

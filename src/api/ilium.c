@@ -73,22 +73,32 @@ ilium_status ilium_analyze(ilium_solver *solver, const ilium_matrix *matrix) {
   CALL(solver, solver_analyze(solver, matrix));
 }
 
+static ilium_status factor(ilium_solver *solver, const void *values, ilium_memory memory) {
+  if (solver->analysis.schur) return schur_factor(solver, values, memory);
+  return (solver->analysis.batch ? batch_factor : solver_factor)(solver, values, memory);
+}
+
+static ilium_status solve(ilium_solver *solver, const struct solve_request *request) {
+  if (solver->analysis.schur) return schur_refuse_solve(solver);
+  return (solver->analysis.batch ? batch_solve : solver_solve)(solver, request);
+}
+
 ilium_status ilium_factor(ilium_solver *solver, const void *values, ilium_memory memory) {
-  CALL(solver, (solver->analysis.batch ? batch_factor : solver_factor)(solver, values, memory));
+  CALL(solver, factor(solver, values, memory));
 }
 
 ilium_status ilium_solve(ilium_solver *solver, ilium_operation operation, int64_t count,
                          const void *b, int64_t b_stride, void *x, int64_t x_stride,
                          ilium_memory memory) {
   const struct solve_request request = {operation, count, b, b_stride, x, x_stride, memory, false};
-  CALL(solver, (solver->analysis.batch ? batch_solve : solver_solve)(solver, &request));
+  CALL(solver, solve(solver, &request));
 }
 
 ilium_status ilium_apply_factors(ilium_solver *solver, ilium_operation operation, int64_t count,
                                  const void *b, int64_t b_stride, void *x, int64_t x_stride,
                                  ilium_memory memory) {
   const struct solve_request request = {operation, count, b, b_stride, x, x_stride, memory, true};
-  CALL(solver, (solver->analysis.batch ? batch_solve : solver_solve)(solver, &request));
+  CALL(solver, solve(solver, &request));
 }
 
 ilium_status ilium_analyze_batch(ilium_solver *solver, int64_t count,
@@ -98,6 +108,31 @@ ilium_status ilium_analyze_batch(ilium_solver *solver, int64_t count,
 
 ilium_status ilium_get_verdicts(ilium_solver *solver, ilium_verdict *verdicts) {
   CALL(solver, batch_verdicts(solver, verdicts));
+}
+
+ilium_status ilium_analyze_schur(ilium_solver *solver, const ilium_matrix *matrix, int64_t count,
+                                 const int64_t *kept) {
+  CALL(solver, schur_analyze(solver, matrix, count, kept));
+}
+
+ilium_status ilium_get_schur(ilium_solver *solver, void *s, int64_t stride, ilium_memory memory) {
+  CALL(solver, schur_get(solver, s, stride, memory));
+}
+
+ilium_status ilium_condense(ilium_solver *solver, ilium_operation operation, int64_t count,
+                            const void *b, int64_t b_stride, void *g, int64_t g_stride,
+                            ilium_memory memory) {
+  const struct partial_request request = {
+      .solve = {operation, count, b, b_stride, g, g_stride, memory, false}};
+  CALL(solver, schur_solve(solver, &request));
+}
+
+ilium_status ilium_expand(ilium_solver *solver, ilium_operation operation, int64_t count,
+                          const void *b, int64_t b_stride, const void *y, int64_t y_stride, void *x,
+                          int64_t x_stride, ilium_memory memory) {
+  const struct partial_request request = {
+      {operation, count, b, b_stride, x, x_stride, memory, false}, true, y, y_stride};
+  CALL(solver, schur_solve(solver, &request));
 }
 
 ilium_status ilium_set(ilium_solver *solver, const char *name, const char *value) {

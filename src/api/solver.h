@@ -35,6 +35,7 @@ struct analysis {
   int32_t *given_order;
   struct matrix matrix;
   struct batch *batch; /* NULL, or the systems of which the matrix is the block diagonal */
+  struct schur *schur; /* NULL, or the whole of which the matrix is the interior */
 
   bool knows_values; /* if not, the method is a guess and the preparation is empty */
   enum method method;
@@ -252,6 +253,27 @@ ilium_status batch_verdicts(ilium_solver *solver, ilium_verdict *verdicts);
 /* Its systems, or only those that are worked alone. These two accept NULL. */
 int32_t batch_size(const struct batch *batch, bool alone);
 void batch_free(struct batch *batch);
+
+/* schur/: the steps for a matrix with kept unknowns. */
+
+/* When it does not expand, it condenses: solve.x is then g, and there is no y. */
+struct partial_request {
+  struct solve_request solve;
+  bool expands;
+  const void *y;
+  int64_t y_stride;
+};
+
+ilium_status schur_analyze(ilium_solver *solver, const ilium_matrix *view, int64_t count,
+                           const int64_t *kept);
+ilium_status schur_factor(ilium_solver *solver, const void *values, ilium_memory memory);
+ilium_status schur_get(ilium_solver *solver, void *s, int64_t stride, ilium_memory memory);
+ilium_status schur_solve(ilium_solver *solver, const struct partial_request *request);
+ilium_status schur_refuse_solve(ilium_solver *solver);
+
+/* These two accept NULL. */
+int32_t schur_solves(const struct schur *schur);
+void schur_free(struct schur *schur);
 
 /* statistics.c: one of `number` and `text` is NULL. */
 ilium_status solver_statistic(ilium_solver *solver, const char *name, double *number,

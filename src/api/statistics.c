@@ -8,6 +8,7 @@ enum need {
   ANALYZED,
   ON_GPU,
   BATCH,
+  COMPLEMENTED,
   FACTORED,
   PIVOTED,
   ESTIMATED,
@@ -54,6 +55,7 @@ enum need {
   X(componentwise_error, "real", SOLVED, outcome->errors.componentwise, "The componentwise one, in its sparse form") \
   X(refinement_steps, "integer", SOLVED, outcome->steps, "Passes through the factors after the first") \
   X(probe_steps, "integer", PROBED, factorization->probe.steps, "Passes through approximate factors to show that the matrix is not singular") \
+  X(schur_solves, "integer", COMPLEMENTED, schur_solves(analysis->schur), "Solves that the Schur complement took: 1, as a check, if it came by elimination") \
   X(perturbed_pivots, "integer", FACTORED, factorization->report.perturbed, "Negligible pivots that were replaced") \
   X(delayed_pivots, "integer", FACTORED, analysis->delayed, "Pivots moved out of their fronts, which the plan now keeps so") \
   X(null_pivots, "integer", SUMMARIZED, summary->null, "Pivots that are zero to working precision") \
@@ -146,6 +148,7 @@ static ilium_status applies(ilium_solver *solver, enum need need, bool *result) 
       [ANALYZED] = analysis->done,
       [ON_GPU] = analysis->device == &solver->gpu,
       [BATCH] = analysis->batch,
+      [COMPLEMENTED] = schur_solves(analysis->schur) > 0,
       [FACTORED] = factored,
       [PIVOTED] = factored && analysis->method != METHOD_CHOLESKY,
       [ESTIMATED] = factored && factorization->has_rcond,

@@ -2,7 +2,10 @@
  *
  * A "position" is a place in the elimination order. A front's pivots are consecutive positions,
  * and its border is the later positions that they touch. Fronts are numbered in postorder, every
- * front has a pivot, and a border lies within the parent's pivots and border. */
+ * front has a pivot, and a border lies within the parent's pivots and border.
+ *
+ * A tree for a Schur complement leaves its last positions to no front, so its roots have borders.
+ * Its plan is replayed for their contributions, and never solved with. */
 #ifndef ILIUM_SYMBOLIC_TREE_H
 #define ILIUM_SYMBOLIC_TREE_H
 

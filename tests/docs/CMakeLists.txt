@@ -18,6 +18,7 @@ ilium_example(refactor ${PROJECT_SOURCE_DIR}/examples/refactor.c "step 7: 0.1539
 
 ilium_example(block_lu ${PROJECT_SOURCE_DIR}/examples/block_lu.c "^planned: [^\n]*e-1[5-7]\nas ready: [^\n]*e-1[5-7]\n$")
 target_link_libraries(example_block_lu PRIVATE OpenMP::OpenMP_C)
+ilium_example(schur ${PROJECT_SOURCE_DIR}/examples/schur.c "^x = 1 2 3 4 5\n$")
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME docs COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_docs.py)

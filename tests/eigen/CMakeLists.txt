@@ -12,4 +12,5 @@ set_tests_properties(example_eigen PROPERTIES PASS_REGULAR_EXPRESSION "^x = 1 2 
 # Eigen's templates take long to optimize. The example shows that the header needs only C++11.
 target_compile_options(test_eigen PRIVATE -O0 -UNDEBUG)
 target_compile_options(example_eigen PRIVATE -O0)
-set_target_properties(example_eigen PROPERTIES CXX_STANDARD 11 EXPORT_COMPILE_COMMANDS OFF)
+set_target_properties(example_eigen PROPERTIES CXX_STANDARD 11)
+set_target_properties(test_eigen PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # clang-tidy reads the example

@@ -36,3 +36,20 @@ def test_work_follows_what_the_stream_holds():
             solver.refactor(A.data * scale)
             spin((1,), (1,), ())
             assert_close(solver.solve(b * scale**2).get(), np.full(100, float(scale)))
+
+
+@pytest.mark.parametrize("drift", [0, 0.3])
+def test_the_schur_complement(drift):
+    host = sp.csr_matrix(laplacian(12, 3) + drift * sp.eye(12**3, k=1))
+    schur, b = ilium.Schur(sparse.csr_matrix(host), range(288), device="gpu"), np.ones(12**3)
+    S = schur.complement().get()
+    assert schur.statistics["schur_solves"] == 1
+    assert_close(S, ilium.Schur(host, range(288), device="cpu").complement())
+    y = np.linalg.solve(S, schur.condense(cupy.asarray(b)).get())
+    assert_close(schur.expand(cupy.asarray(b), cupy.asarray(y)).get(), ilium.spsolve(host, b))
+
+
+def test_a_batch():
+    dense, b = np.array([unsymmetric(9, seed=k) for k in range(5)]), numbers((5, 9, 2), float)
+    batch = ilium.BatchSolver(sparse.csr_matrix(sp.csr_matrix(A)) for A in dense)
+    assert_close(batch.solve(cupy.asarray(b)).get(), np.linalg.solve(dense, b))

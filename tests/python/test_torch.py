@@ -70,3 +70,15 @@ def test_a_numpy_matrix_takes_a_tensor(device):
     solver.refactor(2 * A)
     with pytest.raises(ValueError, match="refactored"):
         x.sum().backward()
+
+
+def test_a_batch_and_a_complement_take_tensors_without_gradients(device):
+    A, b = system(float, device)
+    A += 2 * torch.eye(5, device=device)
+    schur, batch = ilium.Schur(A, [4, 1]), ilium.BatchSolver([A, A])
+    with pytest.raises(TypeError, match="differentiable"):
+        schur.condense(b)
+    b = b.detach()
+    y = torch.linalg.solve(schur.complement(), schur.condense(b))
+    torch.testing.assert_close(A @ schur.expand(b, y), b)
+    torch.testing.assert_close(A @ batch.solve(b.T).T, b)

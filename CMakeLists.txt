@@ -23,6 +23,7 @@ if(SKBUILD_PROJECT_NAME STREQUAL "ilium")
   include(cmake/Wheel.cmake)
   return()
 endif()
+add_subdirectory(integrations/petsc)
 include(cmake/Install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)

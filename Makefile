@@ -3,7 +3,8 @@
 # Debian and Ubuntu packages, and then Python's. Each list adds to the one before.
 BUILD_PACKAGES := gcc g++ cmake ninja-build pkg-config libopenblas-dev libsuitesparse-dev \
                   libmetis-dev zlib1g-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev liblapacke-dev python3-venv libeigen3-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev liblapacke-dev python3-venv libeigen3-dev \
+                 libpetsc-real-dev
 CHECK_PACKAGES := $(TEST_PACKAGES) clang clang-format clang-tidy libomp-dev libclang-rt-dev
 TEST_WHEELS := numpy scipy pytest build scikit-build-core
 CHECK_WHEELS := $(TEST_WHEELS) 'ruff<0.18' 'mypy<3'
@@ -77,6 +78,7 @@ format:
 docs: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target ilium
 	python3 scripts/reference.py $(BUILD)/lib/libilium.so > docs/options.md
+	python3 scripts/headers.py include/*.h > docs/reference.md
 
 install: all
 	cmake --install $(BUILD) --prefix '$(PREFIX)'

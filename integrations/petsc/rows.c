@@ -1,0 +1,87 @@
+#include "rows.h"
+
+#if !defined(PETSC_USE_REAL_DOUBLE) && !defined(PETSC_USE_REAL_SINGLE)
+#error "Ilium needs a PETSc of single or double precision"
+#endif
+
+enum {
+  IS_SINGLE = sizeof(PetscReal) == sizeof(float),
+  IS_COMPLEX = PetscDefined(USE_COMPLEX),
+};
+
+static const ilium_scalar SCALARS[2][2] = {{ILIUM_DOUBLE, ILIUM_FLOAT},
+                                           {ILIUM_COMPLEX_DOUBLE, ILIUM_COMPLEX_FLOAT}};
+
+/* Fills the starts, and the entries too once there is room for them. */
+static PetscErrorCode read_rows(Mat a, PetscBool upper, struct rows *rows) {
+  PetscInt first = 0, next = rows->starts[0] = 0;
+  PetscFunctionBegin;
+  PetscCall(MatGetOwnershipRange(a, &first, NULL));
+  for (PetscInt i = 0; i < rows->count; ++i) {
+    PetscInt length = 0;
+    const PetscInt *columns = NULL;
+    const PetscScalar *values = NULL;
+    PetscCall(MatGetRow(a, first + i, &length, &columns, &values));
+    for (PetscInt k = 0; k < length; ++k) {
+      if (upper && columns[k] < first + i) continue;
+      if (rows->values) {
+        rows->columns[next] = columns[k];
+        rows->values[next] = values[k];
+      }
+      ++next;
+    }
+    PetscCall(MatRestoreRow(a, first + i, &length, &columns, &values));
+    rows->starts[i + 1] = next;
+  }
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode rows_copy(Mat a, PetscBool upper, struct rows *rows) {
+  PetscBool triangle = PETSC_FALSE, known = PETSC_FALSE, hermitian = PETSC_FALSE;
+  PetscInt n = 0;
+  PetscFunctionBegin;
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)a, &triangle, MATSEQSBAIJ, MATMPISBAIJ, ""));
+  PetscCall(MatIsHermitianKnown(a, &known, &hermitian));
+  PetscCall(MatGetSize(a, &n, NULL));
+  PetscCall(MatGetLocalSize(a, &rows->count, NULL));
+  upper = upper || triangle;
+
+  PetscCall(PetscMalloc1(rows->count + 1, &rows->starts));
+  if (triangle) PetscCall(MatGetRowUpperTriangular(a));
+  PetscCall(read_rows(a, upper, rows));
+  PetscCall(PetscMalloc1(rows->starts[rows->count], &rows->columns));
+  PetscCall(PetscMalloc1(rows->starts[rows->count], &rows->values));
+  PetscCall(read_rows(a, upper, rows));
+  if (triangle) PetscCall(MatRestoreRowUpperTriangular(a));
+
+  const ilium_symmetry mirror =
+      IS_COMPLEX && known && hermitian ? ILIUM_HERMITIAN : ILIUM_SYMMETRIC;
+  rows->view = (ilium_matrix){.n = n,
+                              .rows = rows->starts,
+                              .columns = rows->columns,
+                              .values = rows->values,
+                              .scalar = SCALARS[IS_COMPLEX][IS_SINGLE],
+                              .index = PetscDefined(USE_64BIT_INDICES) ? ILIUM_INT64 : ILIUM_INT32,
+                              .symmetry = upper ? mirror : ILIUM_GENERAL};
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode rows_compare(MPI_Comm communicator, const struct rows *old, const struct rows *rows,
+                            PetscBool *same) {
+  PetscFunctionBegin;
+  *same = old->starts && old->count == rows->count && old->view.symmetry == rows->view.symmetry;
+  if (*same) PetscCall(PetscArraycmp(old->starts, rows->starts, rows->count + 1, same));
+  if (*same) PetscCall(PetscArraycmp(old->columns, rows->columns, rows->starts[rows->count], same));
+  int everywhere = *same;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_LAND, communicator));
+  *same = everywhere ? PETSC_TRUE : PETSC_FALSE;
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode rows_free(struct rows *rows) {
+  PetscFunctionBegin;
+  PetscCall(PetscFree(rows->starts));
+  PetscCall(PetscFree(rows->columns));
+  PetscCall(PetscFree(rows->values));
+  PetscFunctionReturn(0);
+}

@@ -1,6 +1,8 @@
 """The pages keep up with the library and with each other."""
 
 import re
+import subprocess
+import sys
 import unittest
 from pathlib import Path
 
@@ -28,6 +30,12 @@ class Pages(unittest.TestCase):
 
     def test_the_eigen_page_shows_its_example(self):
         self.assertIn(read(ROOT / "examples/eigen.cpp"), read(ROOT / "docs/eigen.md"))
+
+    def test_the_reference_is_that_of_the_headers(self):
+        command = [sys.executable, ROOT / "scripts/headers.py", *sorted(ROOT.glob("include/*.h"))]
+        page = subprocess.check_output(command, encoding="utf-8")
+        self.assertIn("### ilium_get, ilium_get_text\n", page)
+        self.assertEqual(page, read(ROOT / "docs/reference.md"), "run `make docs`")
 
     def test_every_public_function_is_on_a_page(self):
         functions = re.findall(r"ILIUM_API [^(\n]*\b(ilium_\w+)\(", read(ROOT / "include/ilium.h"))

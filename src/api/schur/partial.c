@@ -25,7 +25,8 @@ ilium_status TYPED(solve_interior)(ilium_solver *solver, ilium_operation operati
                                    void *vectors) {
   const struct schur *schur = solver->analysis.schur;
   const int64_t n = schur->interior_count;
-  const struct solve_request request = {operation, count, vectors, n, vectors, n, ILIUM_HOST, false};
+  const struct solve_request request = {operation, count, vectors,    n,
+                                        vectors,   n,     ILIUM_HOST, false};
   return explain_interior(solver, schur, solver_solve(solver, &request));
 }
 

@@ -55,6 +55,7 @@ CALLS: dict[str, list[type]] = {
     "analyze_schur": [c_void_p, c_int64, c_void_p],
     "factor": [c_void_p, c_int],
     "solve": [c_int, c_int64, c_void_p, c_int64, c_void_p, c_int64, c_int],
+    "apply_factors": [c_int, c_int64, c_void_p, c_int64, c_void_p, c_int64, c_int],
     "get_verdicts": [c_void_p],
     "get_schur": [c_void_p, c_int64, c_int],
     "condense": [c_int, c_int64, *[c_void_p, c_int64] * 2, c_int],

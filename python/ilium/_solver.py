@@ -40,6 +40,16 @@ def solve_with(factors: Factors, b: Any, trans: str = "N") -> Array:
             return map_columns(functools.partial(solve_rows, factors, trans), b, factors.dtype)
 
 
+def apply_factors(factors: Factors, b: Any, trans: str) -> Array:
+    def operator(rows: Array) -> Array:
+        x = arrays.empty(rows, rows.shape)
+        factors.call_with_vectors("apply_factors", trans, rows, x)
+        return x
+
+    with factors.handle.lock:
+        return map_columns(operator, as_vectors(b, factors.analyzed.n), factors.dtype)
+
+
 class Base:
     """What every kind of solver offers."""
 
@@ -141,14 +151,13 @@ class Solver(Factorization):
         """
         return solve_with(self._factors, b, trans)
 
-    def inverse_operator(self) -> LinearOperator:
-        """A⁻¹ for SciPy's iterative methods. It follows later refactorizations."""
-        adjoint = functools.partial(self.solve, trans="H")
+    def inverse_operator(self, refine: bool = True) -> LinearOperator:
+        """A⁻¹ for SciPy's iterative methods. It follows later refactorizations.
+
+        With `refine=False` it makes one unchecked pass through the factors, as a preconditioner.
+        """
+        apply = solve_with if refine else apply_factors
+        plain, adjoint = (functools.partial(apply, self._factors, trans=trans) for trans in "NH")
         return LinearOperator(
-            self.shape,
-            matvec=self.solve,
-            matmat=self.solve,
-            rmatvec=adjoint,
-            rmatmat=adjoint,
-            dtype=self.dtype,
+            self.shape, plain, rmatvec=adjoint, matmat=plain, rmatmat=adjoint, dtype=self.dtype
         )

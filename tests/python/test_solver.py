@@ -90,6 +90,13 @@ def test_the_inverse_operator_serves_scipy():
     assert_close(inverse.H @ b, np.linalg.solve(A.conj().T, b))
 
 
+def test_an_unrefined_operator_preconditions():
+    A, b = laplacian(30), numbers((900,), float)
+    inverse = ilium.Solver(A, precision="mixed", layout="fronts").inverse_operator(refine=False)
+    assert 1e-9 < np.abs(A @ (inverse @ b) - b).max() < 1e-2
+    assert gmres(A, b, M=inverse, rtol=1e-10, restart=5, maxiter=1)[1] == 0
+
+
 def test_the_factors_are_freed_with_the_object_or_by_close():
     gc.disable()
     try:

@@ -10,14 +10,14 @@ machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
   constexpr double REAL_PRODUCTS = Traits<T>::is_complex ? 4 : 1;
   machine tuned = {};
 
-  // A task's columns share their rows' operand through the L2 cache. At depth 1024 on an H100, 256
-  // columns give 44.5 TFlop/s, 512 give 45 and 1024 give 46.
+  // A task's columns share their rows' operand through the L2 cache. On an H100, groups of 512
+  // pivots are 5% faster on large 3D problems than groups of 256, and as fast on small ones.
   tuned.tiling.tile = tuned.tiling.unit_columns = tuned.tiling.small_front = S::TILE;
   tuned.tiling.unit_rows = S::ROWS;
   tuned.tiling.group = 8 * S::TILE;
   tuned.tiling.strip = 8 * S::TILE;
 
-  // Depth 256 runs at 40 TFlop/s, 1024 at 46 and 4096 at 48.
+  // Depth 128 runs at 28 TFlop/s, 512 at 44 and 2048 at 49.
   tuned.capacity.slots = gpu.multiprocessors * blocks_per_multiprocessor;
   tuned.capacity.max_depth = 32 * S::TILE;
 

@@ -69,6 +69,10 @@ struct Unit : Assignment {
   uint64_t phase_start;
 };
 
+static_assert(sizeof(Unit<double, true>) <= 99 * 1024 &&
+                  sizeof(Unit<Complex<double>, true>) <= 99 * 1024,
+              "compute capability 8.6 grants a block no more");
+
 // A view of a region's place in shared memory, by row and column within the region.
 template <class T>
 struct TileView {

@@ -58,6 +58,16 @@ ilium_status probe_factors(ilium_solver *solver) {
   return ILIUM_OK;
 }
 
+/* If stable factors that are only rounded leave the inertia in doubt, the matrix has an eigenvalue
+ * that single precision cannot tell from zero. Then it needs double, though GMRES could do without.
+ */
+bool passed_probe(const ilium_solver *solver) {
+  const struct factorization *factorization = &solver->factorization;
+  const bool owes_inertia = has_inertia(&solver->analysis) && grew_little(&factorization->report) &&
+                            solver->analysis.approximation.compression == 0;
+  return owes_inertia ? factorization->probe.same_inertia : factorization->probe.converged;
+}
+
 void approximation_free(struct approximation *approximation) {
   rounded_free(&approximation->rounded);
   probe_free(&approximation->probe);

@@ -70,10 +70,19 @@ bool is_singular(const ilium_solver *solver) {
           factorization->rcond < SINGULAR_EPSILONS * epsilon_of(solver));
 }
 
+bool grew_little(const struct factor_report *report) {
+  return pivot_growth(report) <= SMALL_GROWTH;
+}
+
+bool has_inertia(const struct analysis *analysis) {
+  return method_conjugates(analysis->method) ||
+         (analysis->method == METHOD_LDLT && !scalar_is_complex(analysis->matrix.scalar));
+}
+
 bool verdict_is_in_doubt(const ilium_solver *solver) {
   const struct factorization *factorization = &solver->factorization;
   const double growth = pivot_growth(&factorization->report);
-  return factorization->has_rcond && !(growth <= SMALL_GROWTH) &&
+  return factorization->has_rcond && !grew_little(&factorization->report) &&
          !(factorization->rcond > SINGULAR_EPSILONS * epsilon_of(solver) * growth);
 }
 

@@ -102,7 +102,7 @@ static bool can_search(const ilium_solver *solver, enum search last) {
 static ilium_status judge_approximation(ilium_solver *solver, bool *settled) {
   const bool probes = solver->options.singular == SINGULAR_REPORT;
   if (probes) TRY(probe_factors(solver));
-  *settled = !probes || solver->factorization.probe.converged;
+  *settled = !probes || passed_probe(solver);
   if (*settled) return ILIUM_OK;
   return solver->factorization.fresh ? tighten_factors(solver) : refresh(solver);
 }

@@ -195,6 +195,7 @@ ilium_status tighten_factors(ilium_solver *solver);
 
 /* Runs the probe on complete, approximate factors, unless it has run. */
 ilium_status probe_factors(ilium_solver *solver);
+bool passed_probe(const ilium_solver *solver);
 void approximation_free(struct approximation *approximation);
 
 /* diagnosis.c: for a complete factorization. */
@@ -202,6 +203,8 @@ void approximation_free(struct approximation *approximation);
 struct pivot_rules pivot_rules_for(ilium_scalar scalar);
 double pivot_growth(const struct factor_report *report);
 bool is_in_scale(const struct factor_report *report);
+bool grew_little(const struct factor_report *report);
+bool has_inertia(const struct analysis *analysis);
 bool factors_are_stable(const ilium_solver *solver);
 
 /* In scale, stable and without a suspect pivot: such factors need no second look. */

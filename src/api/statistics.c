@@ -138,8 +138,6 @@ static ilium_status applies(ilium_solver *solver, enum need need, bool *result) 
   const struct analysis *analysis = &solver->analysis;
   const struct factorization *factorization = &solver->factorization;
   const bool is_complex = scalar_is_complex(analysis->matrix.scalar);
-  const bool hermitian =
-      method_conjugates(analysis->method) || (analysis->method == METHOD_LDLT && !is_complex);
   const bool factored = factorization->complete;
   if (need == ESTIMATED && factored && solver->options.rcond == RCOND_ALWAYS)
     TRY(estimate_condition(solver, true));
@@ -156,7 +154,7 @@ static ilium_status applies(ilium_solver *solver, enum need need, bool *result) 
       [SUMMARIZED] = factored,
       [REGULAR] = factored && exact,
       [COMPLEX_REGULAR] = factored && exact && is_complex,
-      [HERMITIAN] = factored && hermitian,
+      [HERMITIAN] = factored && has_inertia(analysis),
       [SOLVED] = solver->solved,
   };
   const bool of_one_system = need >= PIVOTED && need <= HERMITIAN;
@@ -182,7 +180,14 @@ ilium_status solver_statistic(ilium_solver *solver, const char *name, double *nu
   if (solver->analysis.partners && solver->analysis.uploaded && number &&
       solver->partners->measure(solver, STATISTICS[index].description.name, number))
     return ILIUM_OK;
-  TRY(applies(solver, STATISTICS[index].need, &available));
+  const enum need need = STATISTICS[index].need;
+  TRY(applies(solver, need, &available));
+  if (!available && need >= ESTIMATED && need <= HERMITIAN && solver->factorization.complete &&
+      factors_are_approximate(&solver->analysis))
+    return FAIL(context, ILIUM_INVALID,
+                "the statistic %s is withheld, because the factors are %s; use the precision auto "
+                "and the compression none",
+                name, factors_name(&solver->analysis));
   if (!available)
     return FAIL(context, ILIUM_INVALID,
                 "the statistic %s does not apply to what the solver has done so far", name);

@@ -30,6 +30,7 @@ static void single_factors_solve_to_double_and_tell_only_the_inertia(void **stat
       expect_solves(mixed.solver, &mixed.sample, (ilium_operation)operation);
     expect_factors_are(mixed.solver, "single");
     assert_true(is_withheld(mixed.solver, "log_determinant") && is_withheld(mixed.solver, "rcond"));
+    expect_message(mixed.solver, "the factors are single");
     if (is_hermitian(&mixed.sample.recipe))
       assert_true(statistic(mixed.solver, "inertia_negative") ==
                   statistic(exact.solver, "inertia_negative"));
@@ -96,11 +97,13 @@ static void a_singular_matrix_is_not_hidden(void **state) {
 /* Rounding to single loses these shifts, so the factors may take either sign for the last pivot. */
 static void an_inertia_is_right_or_withheld(void **state) {
   (void)state;
+  static const char *const options[] = {"precision=mixed", "precision=mixed method=ldlt",
+                                        "precision=mixed method=ldlt singular=solve"};
   int withheld = 0;
-  for (int k = 0; k < scaled_down(24, 4); ++k) {
+  for (int k = 0; k < scaled_down(24, 6); ++k) {
     const double shift = k % 2 ? 1e-8 : -1e-8;
-    ilium_solver *solver = solved_grid(METHODS[k / 2 % 2], 5 + k, shift, ILIUM_OK);
-    if (is_withheld(solver, "inertia_negative"))
+    ilium_solver *solver = solved_grid(options[k % 3], 5 + k, shift, ILIUM_OK);
+    if (k % 3 == 2 && is_withheld(solver, "inertia_negative"))
       ++withheld;
     else
       assert_int_equal(statistic(solver, "inertia_negative"), shift < 0);

@@ -107,11 +107,21 @@ static struct sample growing(int n) {
   return sample;
 }
 
+/* In single precision it has rank 1, so mixed precision falls back to double. */
+static struct sample nearly_singular(int n) {
+  struct sample sample = blank_sample((struct recipe){DEFINITE, ILIUM_DOUBLE, n, 0, false});
+  for (int j = 0; j < n; ++j)
+    for (int i = 0; i < n; ++i) AT(&sample, i, j) = 1 + (i == j) * (1 + i) * 0x1p-36;
+  return sample;
+}
+
 static void survive_in_every_method(const struct fault *fault) {
   const int n = scaled_down(70, 8);
   survive_each(fault, drawn(UNSYMMETRIC, 0, n), "rcond=always");
   survive_each(fault, drawn(DEFINITE, 2, n), "");
   survive_each(fault, drawn(SADDLE, 1, n), "");
+  survive_each(fault, drawn(DEFINITE, 0, scaled_down(30, 6)), "precision=mixed");
+  survive_each(fault, nearly_singular(scaled_down(12, 4)), "precision=mixed");
   survive_each(fault, growing(20), "ordering=natural");
 }
 

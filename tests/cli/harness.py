@@ -24,6 +24,9 @@ DEVICE = os.environ.get("ILIUM_DEVICE", "cpu")
 EXIT_CODES = {"ok": 0, "invalid": 2, "singular": 3, "inaccurate": 4, "resources": 5}
 TIMEOUT = 600
 
+# Approximate factors must come to the same verdicts and errors as exact ones.
+FACTORS = [[], ["--precision", "mixed"]]
+
 MIRRORS = {
     "symmetric": lambda value: value,
     "hermitian": lambda value: value.conjugate(),

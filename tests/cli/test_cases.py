@@ -1,16 +1,17 @@
 """Every entry of tests/cases meets its index: status, solution and inertia."""
 
+import itertools
 import unittest
 
-from harness import CASES, CommandTest, read_columns, read_index
+from harness import CASES, FACTORS, CommandTest, read_columns, read_index
 
 
 class Cases(CommandTest):
-    def check(self, case):
+    def check(self, case, flags):
         name = case["name"]
         (matrix,) = CASES.glob(f"{name}.mtx*")
         status = "ok" if case["expect"] == "solve" else case["expect"]
-        report = self.solve(matrix, "-b", CASES / f"{name}.b.mtx", expect=[status])
+        report = self.solve(matrix, "-b", CASES / f"{name}.b.mtx", *flags, expect=[status])
         if case["inertia"] != "-":
             inertia = [int(count) for count in case["inertia"].split(",")]
             self.assertEqual(report.get("inertia"), inertia)
@@ -27,9 +28,9 @@ class Cases(CommandTest):
                 )
 
     def test_every_case_meets_its_index(self):
-        for case in read_index(CASES):
-            with self.subTest(case["name"]):
-                self.check(case)
+        for case, flags in itertools.product(read_index(CASES), FACTORS):
+            with self.subTest(case["name"], flags=flags):
+                self.check(case, flags)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""Matrices from applications are solved to 1e-14 with default options, or called singular."""
+"""Matrices from applications are solved to 1e-14 or called singular."""
 
 import random
 import unittest
 
-from harness import CommandTest, data_folder, read_index, read_matrix, write_columns
+from harness import FACTORS, CommandTest, data_folder, read_index, read_matrix, write_columns
 
 VERDICTS = {"no": ["ok"], "yes": ["singular"], "near": ["ok", "singular"]}
 
@@ -17,14 +17,16 @@ class Matrices(CommandTest):
         if singular == "yes":  # the harder test: a small residual must not hide the singularity
             sides = [consistent]
         write_columns(self.folder / "b.mtx", sides)
-        if self.solve(path, "-b", "b.mtx", expect=VERDICTS[singular])["status"] == "ok":
-            self.assert_solves(rows, sides)
+        for flags in FACTORS:
+            with self.subTest(path.name, flags=flags):
+                report = self.solve(path, "-b", "b.mtx", *flags, expect=VERDICTS[singular])
+                if report["status"] == "ok":
+                    self.assert_solves(rows, sides)
 
     def test_every_matrix_gets_its_verdict(self):
         folder = data_folder("matrices")
         for entry in read_index(folder):
-            with self.subTest(entry["name"]):
-                self.check(folder / f"{entry['name']}.mtx.gz", entry["singular"])
+            self.check(folder / f"{entry['name']}.mtx.gz", entry["singular"])
 
 
 if __name__ == "__main__":

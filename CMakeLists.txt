@@ -23,10 +23,10 @@ if(SKBUILD_PROJECT_NAME STREQUAL "ilium")
   include(cmake/Wheel.cmake)
   return()
 endif()
-add_subdirectory(integrations/petsc)
 include(cmake/Install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(integrations/petsc)
   add_subdirectory(bench)
 endif()
 

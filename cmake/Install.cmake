@@ -40,10 +40,23 @@ if(TARGET ilium_gpu)
   install(TARGETS ilium_gpu LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
 
-install(EXPORT ilium NAMESPACE ilium:: FILE ilium-config.cmake DESTINATION ${package_folder})
+if(TARGET ilium_mpi)
+  set_property(TARGET ilium_mpi_command APPEND PROPERTY
+    INSTALL_RPATH $ORIGIN/${libraries_from_programs})
+  set_target_properties(ilium_mpi ilium_mpi_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ilium_mpi EXPORT ilium_mpi)
+  install(TARGETS ilium_mpi_command)
+  install(FILES include/ilium_mpi.h TYPE INCLUDE)
+  install(EXPORT ilium_mpi NAMESPACE ilium:: DESTINATION ${package_folder})
+  configure_file(${templates}/ilium_mpi.pc.in ${generated}/ilium_mpi.pc @ONLY)
+  install(FILES ${generated}/ilium_mpi.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
+
+install(EXPORT ilium NAMESPACE ilium:: DESTINATION ${package_folder})
 write_basic_package_version_file(${generated}/ilium-config-version.cmake
   COMPATIBILITY SameMajorVersion)
-install(FILES ${generated}/ilium-config-version.cmake DESTINATION ${package_folder})
+install(FILES ${templates}/ilium-config.cmake ${generated}/ilium-config-version.cmake
+  DESTINATION ${package_folder})
 
 file(RELATIVE_PATH headers_from_libraries
   ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
@@ -58,7 +71,7 @@ install(CODE "
   include(\"${templates}/ManualPage.cmake\")")
 install(FILES ${generated}/ilium.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES LICENSE README.md TYPE DOC OPTIONAL)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB TGZ)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 BUILD = Path(os.environ["ILIUM_BUILD"]).resolve()
 SOURCE = Path(__file__).resolve().parents[2]
+HAS_MPI = (BUILD / "bin/ilium-mpi").exists()
 
 
 def run(*command, **environment):
@@ -54,6 +55,23 @@ class Installed(unittest.TestCase):
         self.assert_program_solves(build / "with_static")
         self.assertIn("[libilium.so.0]", run("readelf", "-d", build / "with_shared"))
         self.assertNotIn("libilium", run("readelf", "-d", build / "with_static"))
+        if HAS_MPI:
+            self.assertEqual(run(build / "with_ranks"), "3\n")
+
+    @unittest.skipUnless(HAS_MPI, "no MPI")
+    def test_pkg_config_and_the_command_of_the_distributed_solver(self):
+        program, path = self.scratch / "ranks", str(self.libraries / "pkgconfig")
+        flags = run("pkg-config", "--cflags", "--libs", "ilium_mpi", PKG_CONFIG_PATH=path)
+        run("mpicc", self.consumer / "ranks.c", "-o", program, *shlex.split(flags))
+        self.assertEqual(run(program), "3\n")
+        run(self.prefix / "bin/ilium-mpi", "solve", SOURCE / "tests/cases/kkt_saddle.mtx")
+
+    @unittest.skipUnless((BUILD / "bin/petsc_program").exists(), "no PETSc")
+    def test_petsc_loads_the_plug_in(self):
+        options = ["-pc_type", "lu", "-pc_factor_mat_solver_type", "ilium", "-ksp_view"]
+        loading = f"-dll_append {self.libraries}/libilium_petsc.so"
+        output = run(BUILD / "bin/petsc_program", *options, PETSC_OPTIONS=loading)
+        self.assertIn("backward_error", output)
 
     def test_pkg_config_gives_both_libraries(self):
         program, path = self.scratch / "program", str(self.libraries / "pkgconfig")

@@ -194,6 +194,20 @@ static void an_elimination_that_loses_digits_gives_way_to_solves(void **state) {
   problem_free(&problem);
 }
 
+static void a_limit_on_the_device_covers_both_factorizations(void **state) {
+  (void)state;
+  if (target() == CPU) skip();
+  struct problem problem = bordered(drawn(DEFINITE, 0, 30), 70);
+  ilium_solver *solver = new_solver("");
+  expect_ok(solver, factor_interior(solver, &problem));
+  check_partial_solves(solver, &problem, ILIUM_PLAIN, 64);
+  solver->options.device_memory = statistic(solver, "peak_device_bytes") + 1000;
+  expect_ok(solver, check_complement(solver, &problem));
+  assert_true(statistic(solver, "schur_solves") == 70);
+  ilium_destroy(solver);
+  problem_free(&problem);
+}
+
 static void misuse_is_named_in_the_callers_numbers(void **state) {
   (void)state;
   const int places[] = {1, 2, 3};
@@ -253,6 +267,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(every_kind_and_type_agrees_with_lapack),
       cmocka_unit_test(a_symmetric_interior_may_have_an_unsymmetric_border),
       cmocka_unit_test(an_elimination_that_loses_digits_gives_way_to_solves),
+      cmocka_unit_test(a_limit_on_the_device_covers_both_factorizations),
       cmocka_unit_test(misuse_is_named_in_the_callers_numbers),
       cmocka_unit_test(each_allocation_may_fail),
   };

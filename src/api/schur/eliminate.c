@@ -156,7 +156,14 @@ ilium_status TYPED(eliminate_interior)(ilium_solver *solver, void *s, int64_t st
   struct elimination_work work = {.solver = solver, .schur = solver->analysis.schur};
   *done = work.schur->interior_count == 0;
   if (*done || work.schur->kept_count < FEWEST_KEPT) return ILIUM_OK;
+
+  /* The two executors share the option device_memory. */
+  const struct device *first = solver->analysis.device;
+  const int64_t limit = solver->context.device_limit;
+  if (limit > 0 && !first->backend->on_host)
+    solver->context.device_limit = MAX(limit - first->backend->peak_bytes(first->executor), 1);
   const ilium_status status = eliminate(&work, s, stride, done);
+  solver->context.device_limit = limit;
   resident_plan_free(&work.resident_plan);
   resident_matrix_free(&work.resident_matrix);
   device_close(&work.device);

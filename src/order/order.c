@@ -10,16 +10,29 @@
 #include "order/peel.h"
 #include "order/reduce.h"
 #include "support/memory.h"
+#include "support/numbers.h"
 
 #include <string.h>
 
 /* A graph's size is its vertices and entries together. Measured on 95 application matrices:
  * - Up to SMALL_GRAPH, minimum degree takes at most 40 ms, and it wins on nearly half of them.
- * - Where it leaves under CHEAP_FACTOR operations per unit of size, dissection saves 15% at most.
- * It can also win on large graphs: those with hubs, of HUB_FACTOR times the mean degree, and those
- * like a tree, whose mean degree is below TREE_DEGREE or whose heaviest separator, cubed, is below
- * the size. */
-enum { SMALL_GRAPH = 300000, CHEAP_FACTOR = 40, HUB_FACTOR = 30, TREE_DEGREE = 3 };
+ * - Where it leaves under CHEAP_FACTOR operations per unit of size, dissection saves under 20%. */
+enum { SMALL_GRAPH = 300000, CHEAP_FACTOR = 40 };
+
+/* Minimum degree can also win on large graphs that are unlike meshes: those as thin as a band or a
+ * tree, whose heaviest separator, cubed, is below the size; those so entangled that it has one
+ * vertex in ENTANGLED; and those in which hubs hold one entry in HUB_RARITY. */
+enum { ENTANGLED = 8, HUB_RARITY = 100 };
+
+/* A hub has HUB_FACTOR times the mean degree. Minimum degree takes about the square of that in
+ * steps, so the automatic choice treats the largest hubs as dense, until the others take at most
+ * HUB_WORK for each unit of size. */
+enum { HUB_FACTOR = 30, HUB_WORK = 200, DEGREE_BITS = 32 };
+
+struct hubs {
+  int64_t entries;
+  int64_t affordable_degree;
+};
 
 struct job {
   struct context *context;
@@ -27,6 +40,29 @@ struct job {
   const struct order_request *request;
   int32_t heaviest_separator; /* after a dissection */
 };
+
+static int64_t size_of(const struct pattern *graph) { return graph->n + graph->starts[graph->n]; }
+
+/* Dense vertices do not count, since every ordering leaves them to the end. */
+static struct hubs survey_hubs(const struct context *context, const struct pattern *graph) {
+  const int64_t least = HUB_FACTOR * size_of(graph) / MAX(graph->n, 1);
+  const int64_t most = dense_degree(graph->n);
+  int64_t entries = 0, work[DEGREE_BITS] = {0}; /* by the degree's highest bit */
+#pragma omp parallel for num_threads(context_threads_for(context, graph->n))                       \
+    reduction(+ : entries, work[:DEGREE_BITS])
+  for (int32_t v = 0; v < graph->n; v++) {
+    const int64_t degree = graph->starts[v + 1] - graph->starts[v];
+    if (degree < least || degree > most) continue;
+    entries += degree;
+    work[DEGREE_BITS - 1 - __builtin_clz((uint32_t)degree)] += degree * degree;
+  }
+  int64_t allowance = HUB_WORK * size_of(graph);
+  for (int bit = 0; bit < DEGREE_BITS; bit++) {
+    allowance -= work[bit];
+    if (allowance < 0) return (struct hubs){entries, MAX(least, INT64_C(1) << bit) - 1};
+  }
+  return (struct hubs){entries, most};
+}
 
 static ilium_status peel_and_dissect(struct job *job, const struct reduction *reduction,
                                      int32_t *order) {
@@ -58,10 +94,13 @@ static ilium_status order_reduction(struct job *job, const struct reduction *red
 static ilium_status order_by(struct job *job, enum ordering ordering, int32_t *order) {
   const struct order_request *request = job->request;
   const bool takes_weights = ordering != ORDERING_AMD;
+  const int64_t most_neighbours = request->ordering == ORDERING_AUTO && ordering == ORDERING_AMD
+                                      ? survey_hubs(job->context, job->graph).affordable_degree
+                                      : dense_degree(job->graph->n);
   struct reduction reduction = {0};
   const double start = seconds_now();
-  ilium_status status =
-      reduce_graph(job->context, job->graph, request->partner, takes_weights, &reduction);
+  ilium_status status = reduce_graph(job->context, job->graph, request->partner, most_neighbours,
+                                     takes_weights, &reduction);
   if (request->profile) request->profile->reduce += seconds_now() - start;
   if (status == ILIUM_OK) status = order_reduction(job, &reduction, ordering, order);
   if (status == ILIUM_OK) expand_order(&reduction, job->graph->n, request->partner, order);
@@ -69,25 +108,13 @@ static ilium_status order_by(struct job *job, enum ordering ordering, int32_t *o
   return status;
 }
 
-static int64_t size_of(const struct pattern *graph) { return graph->n + graph->starts[graph->n]; }
-
-/* Dense vertices do not count, since every ordering leaves them to the end. */
-static bool has_hubs(const struct context *context, const struct pattern *graph) {
-  const int64_t least = HUB_FACTOR * size_of(graph) / graph->n, most = dense_degree(graph->n);
-  int32_t hubs = 0;
-#pragma omp parallel for num_threads(context_threads_for(context, graph->n)) reduction(+ : hubs)
-  for (int32_t v = 0; v < graph->n; v++) {
-    const int64_t degree = graph->starts[v + 1] - graph->starts[v];
-    hubs += degree >= least && degree <= most;
-  }
-  return hubs > 0;
-}
-
 static bool dissection_is_doubtful(const struct job *job) {
-  const double heaviest = job->heaviest_separator, size = (double)size_of(job->graph);
-  return libraries_can_order(job->graph) &&
-         (heaviest * heaviest * heaviest < size || size < (1.0 + TREE_DEGREE) * job->graph->n ||
-          has_hubs(job->context, job->graph));
+  const struct pattern *graph = job->graph;
+  const double heaviest = job->heaviest_separator;
+  return libraries_can_order(graph) &&
+         (heaviest * heaviest * heaviest < (double)size_of(graph) ||
+          heaviest * ENTANGLED > graph->n ||
+          survey_hubs(job->context, graph).entries * HUB_RARITY > size_of(graph));
 }
 
 /* Replaces `order`, which needs `operations`, if the rival ordering needs fewer. */

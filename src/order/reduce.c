@@ -164,10 +164,11 @@ static ilium_status group_vertices(struct context *context, struct grouping *gro
 }
 
 ilium_status reduce_graph(struct context *context, const struct pattern *graph,
-                          const int32_t *partner, bool merge_twins, struct reduction *reduction) {
+                          const int32_t *partner, int64_t most_neighbours, bool merge_twins,
+                          struct reduction *reduction) {
   struct grouping grouping = {.graph = graph,
                               .partner = partner,
-                              .dense_degree = dense_degree(graph->n),
+                              .dense_degree = most_neighbours,
                               .checksums = merge_twins ? NEW(context, uint32_t, graph->n) : NULL,
                               .threads =
                                   context_threads_for(context, graph->n + graph->starts[graph->n])};

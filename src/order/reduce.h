@@ -11,13 +11,14 @@ struct reduction {
   int32_t *weights;     /* by group: its members */
 };
 
-/* A vertex with more neighbours than this is dense. */
+/* The usual number of neighbours above which a vertex is dense. */
 int64_t dense_degree(int32_t n);
 
-/* `partner` is as in an order_request. Twins, which have the same neighbours, are merged only on
- * request, since not every ordering takes weights. */
+/* `partner` is as in an order_request. A vertex above `most_neighbours` is dense. Twins, which have
+ * the same neighbours, are merged only on request, since not every ordering takes weights. */
 ilium_status reduce_graph(struct context *context, const struct pattern *graph,
-                          const int32_t *partner, bool merge_twins, struct reduction *reduction);
+                          const int32_t *partner, int64_t most_neighbours, bool merge_twins,
+                          struct reduction *reduction);
 
 /* Turns an order of the groups, in the first places of `order`, into one of the n vertices. Dense
  * ones come last. This uses up the weights. */

@@ -113,7 +113,7 @@ static void twins_are_merged_wherever_they_are_numbered(void **state) {
   struct pattern graph = finish(&edges);
   struct context context = {.threads = 2};
   struct reduction reduction;
-  assert_int_equal(reduce_graph(&context, &graph, NULL, true, &reduction), ILIUM_OK);
+  assert_int_equal(reduce_graph(&context, &graph, NULL, graph.n, true, &reduction), ILIUM_OK);
   assert_int_equal(reduction.graph.n, 30 * 20);
   assert_int_equal(reduction.graph.starts[30 * 20], 2 * (29 * 20 + 30 * 19));
   for (int32_t g = 0; g < 30 * 20; g++) assert_int_equal(reduction.weights[g], 3);
@@ -164,6 +164,33 @@ static void auto_dissects_small_and_large_solids(void **state) {
   }
 }
 
+static void auto_takes_minimum_degree_where_a_large_graph_has_no_good_separator(void **state) {
+  (void)state;
+  struct edges edges = {0};
+  add_random(&edges, 45000, 135000, 1);
+  struct pattern graph = finish(&edges);
+  assert_true(operations_of(&graph, (struct order_request){0}) ==
+              operations_of(&graph, (struct order_request){.ordering = ORDERING_AMD}));
+  pattern_free(&graph);
+}
+
+/* Minimum degree would take each hub with the last of its spokes, after scanning it once for each.
+ */
+static void auto_leaves_costly_hubs_to_the_end(void **state) {
+  (void)state;
+  enum { HUBS = 10, SPOKES = 1000 };
+  struct edges edges = {0};
+  for (int32_t hub = 0; hub < HUBS; hub++) add_star(&edges, SPOKES);
+  add_grid(&edges, 500, 1, 1, false);
+  struct pattern graph = finish(&edges);
+  int32_t *order = checked_order(&graph, (struct order_request){0}, 1);
+  for (int32_t k = graph.n - HUBS; k < graph.n; k++)
+    assert_int_equal(graph.starts[order[k] + 1] - graph.starts[order[k]], SPOKES);
+  assert_true(SPOKES < dense_degree(graph.n));
+  free(order);
+  pattern_free(&graph);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(degenerate_graphs_get_a_permutation),
@@ -173,6 +200,8 @@ int main(void) {
       cmocka_unit_test(twins_are_merged_wherever_they_are_numbered),
       cmocka_unit_test(metis_leaves_the_random_sequence_and_signal_handlers_alone),
       cmocka_unit_test(auto_orders_small_and_large_trees_without_fill),
-      cmocka_unit_test(auto_dissects_small_and_large_solids)};
+      cmocka_unit_test(auto_dissects_small_and_large_solids),
+      cmocka_unit_test(auto_takes_minimum_degree_where_a_large_graph_has_no_good_separator),
+      cmocka_unit_test(auto_leaves_costly_hubs_to_the_end)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

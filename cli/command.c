@@ -18,7 +18,8 @@ static ilium_status run(struct context *context, const struct request *request,
   }
   if (request->action == ACTION_GENERATE) return run_generator(context, request, report);
   if (terminal_has_bar()) (void)ilium_set_progress(solver, terminal_progress, NULL);
-  return run_solver(context, request, solver, report);
+  TRY(run_solver(context, request, solver, report));
+  return request->ranks > 0 ? run_forecast(context, request, solver, report) : ILIUM_OK;
 }
 
 static void print_outcome(FILE *stream, const struct request *request, const struct report *report,
@@ -44,6 +45,7 @@ static ilium_status run_and_report(struct context *context, const struct request
     status = FAIL(context, ILIUM_CANCELLED, "interrupted");
   print_outcome(stream, request, &report, status, status == ILIUM_OK ? "" : context->message);
   memory_free(report.verdicts);
+  memory_free(report.forecasts);
   if (status == ILIUM_CANCELLED) terminal_raise_interrupt();
   return status;
 }

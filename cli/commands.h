@@ -15,6 +15,10 @@ ilium_status run_command(char **arguments, ilium_solver *solver);
 ilium_status run_solver(struct context *context, const struct request *request,
                         ilium_solver *solver, struct report *report);
 
+/* Simulates the analyzed solver's factorization on the ranks that the request names. */
+ilium_status run_forecast(struct context *context, const struct request *request,
+                          const ilium_solver *solver, struct report *report);
+
 ilium_status run_generator(struct context *context, const struct request *request,
                            struct report *report);
 

@@ -14,6 +14,7 @@ static const char usage[] =
     "\n"
     "A is a Matrix Market, Harwell-Boeing or Rutherford-Boeing file, plain or gzipped.\n"
     "Several matrices are solved as one batch, with a -b and an -o for each or for none.\n"
+    "Under mpirun, ilium-mpi takes the same arguments and spreads the factors over the ranks.\n"
     "The path - is standard input or output.\n"
     "\n"
     "Flags:\n"
@@ -23,6 +24,8 @@ static const char usage[] =
     "  --transpose, --adjoint      Solve with the transpose or the conjugate transpose of A\n"
     "  --scalar double|single      The precision to solve in. Default: double\n"
     "  --repeat N                  Refactor and solve N more times, and report medians\n"
+    "  --ranks N                   With analyze: simulate a refactorization on N MPI ranks\n"
+    "  --link GBS                  What each of those can send in a second, in GB. Default: 10\n"
     "  --json                      Print the report as one JSON object, on failure too\n"
     "  -h, --help, --version       Print this page, or the version\n";
 

@@ -1,6 +1,7 @@
 /* Errors in printing are left to the stream, which the caller checks once at the end. */
 #include "report.h"
 
+#include "spread/forecast.h"
 #include "support/numbers.h"
 
 #include <math.h>
@@ -89,6 +90,13 @@ void report_print_plain(FILE *stream, const struct report *report, ilium_status 
     (void)fprintf(stream, "%s: %s%s%s\n", report->files[k], ilium_status_name(verdict->status),
                   *verdict->message ? ": " : "", verdict->message);
   }
+  for (int k = 0; k < report->forecast_count; k++) {
+    (void)fprintf(stream, "simulation of rank %d: %.3g s, holds ", k, report->forecasts[k].seconds);
+    print_bytes(stream, report->forecasts[k].bytes);
+    (void)fputs(", sends ", stream);
+    print_bytes(stream, report->forecasts[k].sent_bytes);
+    (void)fputc('\n', stream);
+  }
   (void)fprintf(stream, "%-*s  %s\n", width, "status", ilium_status_name(status));
 }
 
@@ -143,6 +151,12 @@ void report_print_json(FILE *stream, const struct report *report, ilium_status s
     (void)fputs(k == 0 ? ", \"verdicts\": [" : ", ", stream);
     print_json_object(stream, verdict->status, verdict->message, figures, COUNT_OF(figures));
     (void)fputs(k + 1 < report->verdict_count ? "}" : "}]", stream);
+  }
+  for (int k = 0; k < report->forecast_count; k++) {
+    const struct forecast *rank = &report->forecasts[k];
+    (void)fprintf(stream, "%s{\"refactor_s\": %.6g, \"bytes\": %.0f, \"sent_bytes\": %.0f}%s",
+                  k == 0 ? ", \"simulation\": [" : "", rank->seconds, rank->bytes, rank->sent_bytes,
+                  k + 1 < report->forecast_count ? ", " : "]");
   }
   (void)fputs("}\n", stream);
 }

@@ -23,6 +23,9 @@ struct report {
   int verdict_count; /* of a batch, with each system's file */
   ilium_verdict *verdicts;
   const char *const *files;
+
+  int forecast_count; /* by simulated rank */
+  struct forecast *forecasts;
 };
 
 /* Replaces the figure of that name, or adds it. */

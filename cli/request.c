@@ -12,7 +12,7 @@
 #define MISUSE(context, format, ...)                                                               \
   FAIL(context, ILIUM_INVALID, format "; see ilium --help", __VA_ARGS__)
 
-enum { MOST_REPEATS = 1000000, LONGEST_FLAG = 64 };
+enum { MOST_REPEATS = 1000000, MOST_RANKS = 1024, FASTEST_LINK = 100000, LONGEST_FLAG = 64 };
 
 static const struct {
   const char *name, *operands;
@@ -21,7 +21,19 @@ static const struct {
                [ACTION_ANALYZE] = {"analyze", "a matrix file", 1},
                [ACTION_GENERATE] = {"generate", "a kind and a size", 2}};
 
-enum flag { SIDES, EMBEDDED, OUTPUT, TRANSPOSE, ADJOINT, SCALAR, REPEAT, JSON, LIBRARY };
+enum flag {
+  SIDES,
+  EMBEDDED,
+  OUTPUT,
+  TRANSPOSE,
+  ADJOINT,
+  SCALAR,
+  REPEAT,
+  RANKS,
+  LINK,
+  JSON,
+  LIBRARY
+};
 enum { SOLVE = 1 << ACTION_SOLVE, ANALYZE = 1 << ACTION_ANALYZE, GENERATE = 1 << ACTION_GENERATE };
 
 static const struct {
@@ -35,6 +47,8 @@ static const struct {
              [ADJOINT] = {"--adjoint", "", false, SOLVE},
              [SCALAR] = {"--scalar", "", true, SOLVE | ANALYZE},
              [REPEAT] = {"--repeat", "", true, SOLVE},
+             [RANKS] = {"--ranks", "", true, ANALYZE},
+             [LINK] = {"--link", "", true, ANALYZE},
              [JSON] = {"--json", "", false, SOLVE | ANALYZE | GENERATE},
              [LIBRARY] = {"", "", true, SOLVE | ANALYZE | GENERATE}};
 
@@ -96,6 +110,12 @@ static ilium_status apply_flag(const struct parser *parser, enum flag flag, cons
   if (flag == REPEAT && !parse_whole(value, 0, MOST_REPEATS, &request->repeats))
     return MISUSE(parser->context, "--repeat takes a whole number from 0 to %d, not '%.100s'",
                   MOST_REPEATS, value);
+  if (flag == RANKS && !parse_whole(value, 1, MOST_RANKS, &request->ranks))
+    return MISUSE(parser->context, "--ranks takes a whole number from 1 to %d, not '%.100s'",
+                  MOST_RANKS, value);
+  if (flag == LINK && !parse_whole(value, 1, FASTEST_LINK, &request->link))
+    return MISUSE(parser->context, "--link takes whole GB/s from 1 to %d, not '%.100s'",
+                  FASTEST_LINK, value);
   if (flag != SCALAR) return ILIUM_OK;
   request->single_precision = same(value, "single") || same(value, "float");
   if (request->single_precision || same(value, "double")) return ILIUM_OK;
@@ -180,6 +200,8 @@ static ilium_status check_whole_request(const struct parser *parser) {
   if (parser->operand_count < actions[request->action].operand_count)
     return MISUSE(parser->context, "%s needs %s", actions[request->action].name,
                   actions[request->action].operands);
+  if (request->link > 0 && request->ranks == 0)
+    return MISUSE(parser->context, "%s", "--link needs --ranks");
   if (request->sides && request->embedded_sides)
     return MISUSE(parser->context, "%s", "give -b or --embedded-rhs, not both");
   if (request->sides && same(request->sides, "-") && same(request->operands[0], "-"))

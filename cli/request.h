@@ -20,6 +20,7 @@ struct request {
   bool embedded_sides, single_precision, json;
   ilium_operation operation;
   int64_t repeats;
+  int64_t ranks, link; /* of a forecast, the second in GB/s; 0 if not given */
 };
 
 /* Hands the library's options to the solver, and --threads to the context as well. `json` is set

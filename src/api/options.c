@@ -41,6 +41,8 @@ static const struct option OPTIONS[] = {
     OPTION(precision, "choice", "auto", "auto|mixed",
            "Of the factors. auto is the matrix's own; mixed is single wherever that refines to "
            "double"),
+    OPTION(transport, "choice", "host", "host|device",
+           "How tiles move between ranks' GPUs: through pinned host memory, or by a GPU-aware MPI"),
     OPTION(threads, "integer", "auto", "1..1024",
            "CPU threads. auto is the cores that this process may use"),
     OPTION(device_memory, "bytes", "auto", "1e3..1e15",

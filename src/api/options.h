@@ -13,12 +13,13 @@ enum layout_choice { LAYOUT_AUTO, LAYOUT_FRONTS, LAYOUT_BLOCKS };
 enum precision_choice { PRECISION_AUTO, PRECISION_MIXED };
 enum conflicts { CONFLICTS_ORDERED, CONFLICTS_ATOMIC };
 enum singular_choice { SINGULAR_REPORT, SINGULAR_SOLVE };
+enum transport_choice { TRANSPORT_HOST, TRANSPORT_DEVICE };
 enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
 
 /* Zeroed, these are the defaults. A number is 0 for "auto". */
 struct options {
   int device, method, layout, ordering, bisection, schedule, priority, precision, singular, rcond;
-  int mapping, threads;
+  int mapping, transport, threads;
   double device_memory, tolerance;
   int block_size, conflicts;
   char trace[PATH_MAX], picture[PATH_MAX];

@@ -145,6 +145,10 @@ struct backend {
   ilium_status (*allocate_on_host)(struct executor *executor, int64_t bytes, void **block);
   ilium_status (*end_segment)(struct executor *executor, const struct transfer *transfer,
                               const struct matrix_tables *matrix, const struct plan_tables *next);
+
+  /* Makes copies with a block of host memory faster if it can, until it is called with 0 bytes.
+   * NULL for the host. */
+  void (*pin)(struct executor *executor, void *block, int64_t bytes);
 };
 
 const struct backend *cpu_backend(void);

@@ -2,6 +2,7 @@
 #include "api/guest.h"
 #include "mpi/member.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +16,16 @@ static ilium_status open_device(struct member *member, bool gpu) {
   return (gpu ? device_open_gpu : device_open_cpu)(member->context, &member->device);
 }
 
+/* Open MPI and MPICH have this extension. The MPI that runs may not be the one that was built with.
+ */
+static ilium_status check_transport(const struct member *member) {
+  int (*supports_cuda)(void) = NULL;
+  *(void **)&supports_cuda = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+  if (!member->sends_from_device || (supports_cuda && supports_cuda())) return ILIUM_OK;
+  return FAIL(member->context, ILIUM_RESOURCES,
+              "this MPI does not report that it can read GPU memory; use the transport host");
+}
+
 /* All ranks use one kind of device, since a strip's layout follows its tile. */
 static ilium_status place_together(struct member *member, const struct command *command) {
   struct team *team = &member->team;
@@ -23,6 +34,9 @@ static ilium_status place_together(struct member *member, const struct command *
   if (status != ILIUM_OK && command->device == DEVICE_AUTO)
     status = team_agree(team, open_device(member, false));
   TRY(status);
+  member->sends_from_device =
+      command->transport == TRANSPORT_DEVICE && !member->device.backend->on_host;
+  TRY(team_agree(team, check_transport(member)));
   describe_machine(&member->device, command->scalar, command->schedule, command->priority,
                    &member->machine);
   int tiles[2] = {member->machine.tiling.tile, -member->machine.tiling.tile};
@@ -101,6 +115,7 @@ static ilium_status place(ilium_solver *solver) {
   const double start = seconds_now();
   TRY(give(member, (struct command){.kind = DO_PLACE,
                                     .device = device,
+                                    .transport = solver->options.transport,
                                     .schedule = solver->options.schedule,
                                     .priority = solver->options.priority,
                                     .scalar = analysis->matrix.scalar}));

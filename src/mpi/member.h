@@ -16,7 +16,7 @@ enum command_kind { DO_PLACE, DO_LOAD, DO_FACTOR, DO_SUBSTITUTE, DO_MEASURE, DO_
 /* Each kind reads what it needs. */
 struct command {
   enum command_kind kind;
-  int threads, device, schedule, priority, mapping;
+  int threads, device, schedule, priority, mapping, transport;
   ilium_scalar scalar;
   enum method method;
   int32_t n, front_count;
@@ -45,6 +45,7 @@ struct top {
   char *arena, *records; /* on the host; the second has the pivots and the report */
   char *device_records;
   int64_t record_bytes;
+  const struct device *pinner;  /* that has pinned the host's arena, if any */
   struct live_batch *batch;     /* on the device */
   char *contributions;          /* of the forest's roots, from a device that is not the host */
   int64_t *contribution_starts; /* in that, by child */
@@ -101,6 +102,7 @@ struct member {
   struct device device;
   struct machine machine;
   int mapping; /* the option, as it was at the analysis */
+  bool sends_from_device;
   struct load load;
 };
 

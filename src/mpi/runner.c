@@ -25,10 +25,14 @@ static char *move(struct runner *runner, bool to_host, void *device, int64_t pit
   return host + bytes * rows;
 }
 
+static bool skips_host(const struct runner *runner, const struct chore *chore) {
+  return chore->is_strip && runner->member->sends_from_device;
+}
+
 static void move_arena(struct runner *runner, const struct chore *chore) {
   const int64_t offset = bytes_of(runner->member, chore->offset);
   const int64_t bytes = bytes_of(runner->member, chore->size);
-  if (runner->top->device.factors != runner->top->arena)
+  if (runner->top->device.factors != runner->top->arena && !skips_host(runner, chore))
     move(runner, chore->deed == TO_HOST, (char *)runner->top->device.factors + offset, bytes,
          runner->top->arena + offset, bytes, 1);
 }
@@ -71,7 +75,8 @@ static void post(struct runner *runner, int32_t task) {
   const struct chore *chore = &member->load.program.chores[task];
   const int tag = TAG_STRIPS + chore->name % (1024 * SLOTS * MESSAGE_KINDS);
   const int64_t bytes = bytes_of(member, chore->size);
-  char *data = runner->top->arena + bytes_of(member, chore->offset);
+  char *arena = skips_host(runner, chore) ? runner->top->device.factors : runner->top->arena;
+  char *data = arena + bytes_of(member, chore->offset);
   runner->top->request_tasks[runner->pending] = task;
   runner->top->requests[runner->pending++] =
       chore->deed == SEND ? team_post_send(&member->team, chore->peer, tag, data, bytes)
@@ -140,5 +145,7 @@ ilium_status run_program(struct member *member, struct foreman *foreman, ilium_s
         retire_messages(&runner, true);
     }
   }
+  if (member->sends_from_device) /* the sweeps read the strips on the host */
+    move_arena(&runner, &(struct chore){.deed = TO_HOST, .size = member->load.share.panel_size});
   return runner.status;
 }

@@ -4,13 +4,6 @@
 
 enum { RECORD_ALIGNMENT = 64 };
 
-static int64_t root_contribution_size(const struct share *share, const struct spread_child *child) {
-  const int32_t size = child->grid.size - child->grid.pivots;
-  return child->held == NOT_HELD || child->grid.group.count > 1
-             ? 0
-             : method_sides(share->method) * trapezoid_size(size, share->tile, size);
-}
-
 static ilium_status load_tables(struct member *member) {
   const struct program *program = &member->load.program;
   const struct share *share = &member->load.share;
@@ -100,6 +93,8 @@ int64_t top_host_bytes(const struct member *member) {
 }
 
 static void release_numbers(struct top *top) {
+  if (top->pinner) ON(top->pinner, pin, top->arena, 0);
+  top->pinner = NULL;
   holding_release(&top->numbers);
   memory_free(top->arena);
   memory_free(top->records);
@@ -119,6 +114,8 @@ ilium_status top_allocate(struct member *member) {
   if (!member->device.backend->on_host) {
     TRY(holding_allocate(&top->numbers, &member->device, arena_bytes, &device_arena));
     TRY(holding_allocate(&top->numbers, &member->device, top->record_bytes, &top->device_records));
+    top->pinner = arena_bytes > 0 ? &member->device : NULL;
+    if (top->pinner) ON(top->pinner, pin, top->arena, top_host_bytes(member));
   }
   lay_out_numbers(member, top->arena, top->records, &top->host);
   lay_out_numbers(member, device_arena, top->device_records, &top->device);

@@ -1,1 +1,1 @@
-ilium_sources(foreman.c mapping.c share.c storage.c program.c views.c)
+ilium_sources(forecast.c foreman.c mapping.c share.c storage.c program.c views.c)

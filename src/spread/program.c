@@ -111,6 +111,7 @@ static struct chore message(const struct lister *lister, enum deed deed, int32_t
     chore.offset = slot_offset(lister) + lister->front->slot_size - diagonal_size(grid, 0);
     chore.size = diagonal_size(grid, lister->k);
   } else {
+    chore.is_strip = true;
     chore.offset = operand_offset(lister, row, kind);
     chore.size = strip_size(grid, lister->share->tile, lister->k);
   }
@@ -165,7 +166,7 @@ static ilium_status send_side(const struct lister *lister, int side, int32_t sol
   const struct group group = lister->front->grid.group;
   const int32_t row = lister->front->cell.row;
   struct chore send = message(lister, SEND, row, side);
-  TRY(add_copy(lister, TO_HOST, send.offset, send.size, solved));
+  TRY(add_chore(lister, message(lister, TO_HOST, row, side), solved));
   const int32_t downloaded = latest_task(lister);
 
   /* The next ranks own the next block columns, and so come first. */
@@ -204,9 +205,8 @@ static ilium_status add_own_strip(struct lister *lister) {
 static ilium_status receive_strip(const struct lister *lister, int32_t row, int32_t arrived[2]) {
   for (int side = 0; side < operand_sides(lister->share->method); ++side) {
     if (!is_sent(lister, row, side, lister->share->rank)) continue;
-    const struct chore receive = message(lister, RECEIVE, row, side);
-    TRY(add_chore(lister, receive, lister->slot_free));
-    TRY(add_copy(lister, TO_DEVICE, receive.offset, receive.size, latest_task(lister)));
+    TRY(add_chore(lister, message(lister, RECEIVE, row, side), lister->slot_free));
+    TRY(add_chore(lister, message(lister, TO_DEVICE, row, side), latest_task(lister)));
     arrived[side] = latest_task(lister);
   }
   return ILIUM_OK;

@@ -29,6 +29,7 @@ struct chore {
   int32_t deadline;     /* COMPUTE: the block column that waits for it. The least is most urgent */
   int32_t peer, name;   /* SEND and RECEIVE */
   int32_t view;         /* PACK and UNPACK */
+  bool is_strip;        /* a strip's message, or its copy for the sake of one */
   int64_t offset, size; /* in the arena */
 };
 

@@ -93,6 +93,10 @@ cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t strea
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer);
 
+constexpr unsigned cudaHostRegisterDefault = 0;
+inline cudaError_t cudaHostRegister(void *, size_t, unsigned) { return cudaSuccess; }
+inline cudaError_t cudaHostUnregister(void *) { return cudaSuccess; }
+
 inline cudaError_t cudaGetDeviceCount(int *count) { return emulator::answer(count, 1); }
 inline cudaError_t cudaGetDevice(int *device) { return emulator::answer(device, 0); }
 

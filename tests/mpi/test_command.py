@@ -50,6 +50,21 @@ class Cases(OnRanks, test_cases.CommandTest):
                 self.check(cases[name])
 
 
+class Forecast(OnRanks, test_cases.CommandTest):
+    def test_the_simulation_has_the_traffic_and_memory_of_a_run(self):
+        self.ranks = 4
+        self.report("generate", "convection3d", "16", "-o", "a.mtx")
+        for self.mapping in ["3d", "2d"]:
+            run = self.solve("a.mtx", "--threads", "1")
+            forecast = self.report("analyze", "a.mtx", "--ranks", "4", "--threads", "1")
+            ranks = forecast["simulation"]
+            self.assertGreater(run["sent_bytes"], 0)
+            self.assertEqual(sum(rank["sent_bytes"] for rank in ranks), run["sent_bytes"])
+            self.assertEqual(
+                sum(rank["bytes"] for rank in ranks), run["factor_bytes"] + run["workspace_bytes"]
+            )
+
+
 class Matrices(OnRanks, test_matrices.CommandTest):
     check = test_matrices.Matrices.check
 

@@ -15,6 +15,9 @@ int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
   return allocations_left-- == 0 ? ENOMEM : __real_posix_memalign(block, alignment, size);
 }
 
+/* Any MPI can read the emulator's memory. */
+ILIUM_API int MPIX_Query_cuda_support(void) { return target() == EMULATOR; }
+
 /* Rows are shared evenly, or among the odd ranks, or all lie on the last. */
 enum deal { EVEN, ODD_RANKS, LAST_RANK, DEAL_COUNT };
 
@@ -80,6 +83,8 @@ static bool gather_party(struct party *party, int count, const struct sample *sa
   assert_int_equal(ilium_mpi_create(party->ranks, &party->solver), ILIUM_OK);
   OK(party, ilium_mpi_set(party->solver, "device", target() == CPU ? "cpu" : "gpu"));
   OK(party, ilium_mpi_set(party->solver, "mapping", variant % 2 ? "3d" : "2d"));
+  if (target() == EMULATOR && variant % 3 == 1)
+    OK(party, ilium_mpi_set(party->solver, "transport", "device"));
   return true;
 }
 

@@ -129,6 +129,14 @@ ilium_status copy(executor *gpu, const transfer *transfer) {
   return call(gpu, [&] { return copy_memory(*gpu, *transfer); });
 }
 
+void pin(executor *gpu, void *block, int64_t bytes) {
+  const cudaError_t error = on_own_card(*gpu, [&] {
+    return bytes > 0 ? cudaHostRegister(block, bytes, cudaHostRegisterDefault)
+                     : cudaHostUnregister(block);
+  });
+  if (error != cudaSuccess) (void)cudaGetLastError();
+}
+
 ilium_status finish(executor *gpu) {
   return call(gpu, [&] { return cudaStreamSynchronize(gpu->stream); });
 }
@@ -266,4 +274,5 @@ extern "C" ILIUM_API const backend ilium_gpu_backend = {"gpu",
                                                         round_vectors,
                                                         widen_vectors,
                                                         allocate_on_host,
-                                                        end_segment};
+                                                        end_segment,
+                                                        pin};

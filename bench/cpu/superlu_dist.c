@@ -1,5 +1,6 @@
-/* SuperLU_DIST as one process with threads. Its driver analyzes within the first factorization,
- * and scales and permutes the matrix in place, so each factorization gets a fresh copy. */
+/* SuperLU_DIST on a grid of one row of ranks, each with threads. Its driver analyzes within the
+ * first factorization, and scales and permutes the matrix in place, so each factorization gets a
+ * fresh copy. A rank solves for its own even share of the rows. */
 #include "solver.h"
 
 #ifdef COMPLEX_VALUES
@@ -16,14 +17,15 @@ static SuperMatrix matrix;
 static TYPED(ScalePermstruct_t) permutations;
 static TYPED(LUstruct_t) factors;
 static TYPED(SOLVEstruct_t) solver;
-static int *columns, solved_count;
+static int first_row, end_row, entries, *columns, solved_count;
 static number *values;
 
 /* MPI starts before the clock does. */
 __attribute__((constructor)) static void start_mpi(void) {
-  int level = 0;
+  int level = 0, ranks = 1;
   MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
-  superlu_gridinit(MPI_COMM_WORLD, 1, 1, &grid);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  superlu_gridinit(MPI_COMM_WORLD, 1, ranks, &grid);
   require(atexit((void (*)(void))MPI_Finalize) == 0, "starting MPI");
 }
 
@@ -46,21 +48,26 @@ void analyze(const struct problem *problem) {
   options.IterRefine = NOREFINE;
   options.PrintStat = NO;
   options.DiagInv = YES;
-  columns = allocate((size_t)problem->entries, sizeof *columns);
-  values = allocate((size_t)problem->entries, sizeof *values);
+  first_row = (int)((int64_t)n * grid.iam / grid.npcol);
+  end_row = (int)((int64_t)n * (grid.iam + 1) / grid.npcol);
+  int *starts = allocate((size_t)(end_row - first_row), sizeof *starts);
+  for (int i = first_row; i <= end_row; ++i)
+    entries = starts[i - first_row] = problem->starts[i] - problem->starts[first_row];
+  columns = allocate((size_t)entries, sizeof *columns);
+  values = allocate((size_t)entries, sizeof *values);
   TYPED(Create_CompRowLoc_Matrix_dist)
-  (&matrix, n, n, problem->entries, n, 0, (void *)values, columns, problem->starts, SLU_NR_loc,
-   BY_TYPE(SLU_D, SLU_Z), SLU_GE);
+  (&matrix, n, n, entries, end_row - first_row, first_row, (void *)values, columns, starts,
+   SLU_NR_loc, BY_TYPE(SLU_D, SLU_Z), SLU_GE);
   TYPED(ScalePermstructInit)(n, n, &permutations);
   TYPED(LUstructInit)(n, &factors);
 }
 
 void factor(const struct problem *problem, bool first) {
-  memcpy(columns, problem->columns, sizeof *columns * (size_t)problem->entries);
-  memcpy(values, problem->values, sizeof *values * (size_t)problem->entries);
+  memcpy(columns, problem->columns + problem->starts[first_row], sizeof *columns * (size_t)entries);
+  memcpy(values, problem->values + problem->starts[first_row], sizeof *values * (size_t)entries);
   options.Fact = first ? DOFACT : SamePattern_SameRowPerm;
-  if (!first) TYPED(ZeroLblocks)(0, problem->n, &grid, &factors);
-  if (!first) TYPED(ZeroUblocks)(0, problem->n, &grid, &factors);
+  if (!first) TYPED(ZeroLblocks)(grid.iam, problem->n, &grid, &factors);
+  if (!first) TYPED(ZeroUblocks)(grid.iam, problem->n, &grid, &factors);
   run_driver(problem, 0, NULL);
   solved_count = 0;
 }
@@ -70,6 +77,6 @@ double solve(const struct problem *problem, int count, number *b, number *x) {
   if (count != solved_count) options.SolveInitialized = NO;
   solved_count = count;
   options.Fact = FACTORED;
-  run_driver(problem, count, x);
+  run_driver(problem, count, x + first_row);
   return 0;
 }

@@ -45,7 +45,10 @@ static int print_wrapped(int column, const char *text) {
 }
 
 static void print_option(const ilium_description *option) {
-  int column = printf("  --%s %s", option->name, *option->range ? option->range : "VALUE");
+  int column = printf("  --");
+  for (const char *letter = option->name; *letter; ++letter, ++column)
+    putchar(*letter == '_' ? '-' : *letter);
+  column += printf(" %s", *option->range ? option->range : "VALUE");
   if (column >= HELP_COLUMN - 1) column = printf("\n") - 1;
   column = print_wrapped(column, option->help);
   char fallback[LINE_WIDTH];

@@ -1,5 +1,5 @@
 ilium_sources(backend.c factorization.c machine.c precision.c replay.c route.c crew.c)
-ilium_typed_sources(assemble.c diagonal.c entries.c indefinite.c operations.c substitute.c sweep.c
+ilium_typed_sources(assemble.c diagonal.c entries.c indefinite.c operations.c small.c substitute.c sweep.c
                     update.c vectors.c)
 
 # The kernels compile once for each type and each instruction set. CMake keeps flags by file, so

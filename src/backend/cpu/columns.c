@@ -163,6 +163,36 @@ static void find_spreads(const int32_t *rows, int32_t count, int32_t begin, int3
   }
 }
 
+static void open_square(const struct square *square, const scalar *panel, int64_t stride) {
+  const struct square s = *square;
+  for (int32_t i = 0; i < s.rows; i += VECTOR_ROWS) {
+    const int64_t columns = MIN(i + VECTOR_ROWS, s.rows);
+    int64_t j = 0;
+    for (; j < MIN(s.pivots, columns); ++j)
+      store(s.at + j * s.stride + i, load_first(panel + j * stride + i, s.rows - i));
+    for (; j < columns; ++j) store(s.at + j * s.stride + i, (vector){0});
+  }
+}
+
+static void close_square(const struct square *square, scalar *panel, int64_t stride) {
+  const struct square s = *square;
+  for (int32_t i = 0; i < s.rows; i += VECTOR_ROWS)
+    for (int64_t j = 0; j < MIN(s.pivots, i + VECTOR_ROWS); ++j)
+      store_first(panel + j * stride + i, s.rows - i, load(s.at + j * s.stride + i));
+}
+
+static void add_to_square(const struct square *square, const int32_t *rows,
+                          const struct spread *spreads, const scalar *from, int64_t stride) {
+  const struct square s = *square;
+  for (int32_t i = 0; i < s.rows; i += VECTOR_ROWS) {
+    const struct spread spread = *spreads++;
+    for (int64_t j = 0; j < spread.first + spread.count; ++j) {
+      scalar *to = s.at + (int64_t)rows[j] * s.stride + i;
+      store(to, load(to) + load_spread(from + j * stride + spread.first, &spread));
+    }
+  }
+}
+
 static void add_rows(int32_t count, int32_t width, const int32_t *rows, const scalar *from,
                      scalar *to) {
   if (width == 1) {
@@ -200,6 +230,9 @@ const struct kernels KERNEL(kernels) = {
     .combine = combine,
     .scatter = scatter_columns,
     .find_spreads = find_spreads,
+    .open_square = open_square,
+    .close_square = close_square,
+    .add_to_square = add_to_square,
     .add_rows = add_rows,
     .gather_rows = gather_rows,
 };

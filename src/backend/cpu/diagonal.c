@@ -48,7 +48,7 @@ static void choose_row(const struct diagonal_tile *tile, int32_t k) {
   swap_sources(tile, k, best);
 }
 
-void TYPED(factor_lu)(const struct diagonal_tile *tile) {
+static void factor_lu(const struct diagonal_tile *tile) {
   const struct bench *bench = tile->bench;
   const struct pivot_rules *rules = &bench->plan->rules;
   for (int32_t k = 0; k < tile->width; ++k) {
@@ -63,7 +63,7 @@ void TYPED(factor_lu)(const struct diagonal_tile *tile) {
   }
 }
 
-void TYPED(factor_cholesky)(const struct diagonal_tile *tile) {
+static void factor_cholesky(const struct diagonal_tile *tile) {
   const struct bench *bench = tile->bench;
   for (int32_t k = 0; k < tile->width; ++k) {
     update_column(tile, tile->lower, tile->lower, k, k);
@@ -76,4 +76,17 @@ void TYPED(factor_cholesky)(const struct diagonal_tile *tile) {
     tile->inverses[k] = (real)sqrt(real_part(TYPED(invert_pivot)(bench, square)));
     scale_column(tile, k);
   }
+}
+
+void TYPED(factor_diagonal)(struct diagonal_tile *tile) {
+  const struct plan_tables *plan = tile->bench->plan;
+  tile->inverses = (scalar *)plan->inverse_pivots + tile->first_position;
+  tile->sources = plan->sources + tile->first_position;
+  for (int32_t k = 0; k < tile->width; ++k) tile->sources[k] = tile->first_position + k;
+  if (plan->method == METHOD_LU)
+    factor_lu(tile);
+  else if (plan->method == METHOD_CHOLESKY)
+    factor_cholesky(tile);
+  else
+    TYPED(factor_indefinite)(tile);
 }

@@ -74,8 +74,11 @@ void TYPED(assemble_rest)(const struct bench *bench, struct region region);
 void TYPED(update_region)(const struct bench *bench, struct region region, int32_t depth_begin,
                           int32_t depth_end);
 
-void TYPED(factor_lu)(const struct diagonal_tile *tile);
-void TYPED(factor_cholesky)(const struct diagonal_tile *tile);
+/* Assembles, factors and updates a whole small front. */
+void TYPED(factor_small_front)(const struct bench *bench);
+
+/* Factors a tile whose bench, sides, stride, width, rows and position are given. */
+void TYPED(factor_diagonal)(struct diagonal_tile *tile);
 void TYPED(factor_indefinite)(const struct diagonal_tile *tile);
 
 /* Inverts a 1x1 pivot, or what replaces it if it is negligible, and reports its sizes. */

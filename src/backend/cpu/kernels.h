@@ -58,6 +58,8 @@ struct product {
   const scalar *a;
   int64_t c_stride, a_stride;
   struct coefficients b;
+  const scalar *from; /* C's old entries, if they lie elsewhere; not with `packed` */
+  int64_t from_stride;
   struct addends addends; /* added to C on the way */
   bool overwrite;
   bool packed; /* a and b.at come from `pack`, and their strides are not used */
@@ -97,6 +99,13 @@ struct scatter {
   scalar *to[SCATTER_COLUMNS];
 };
 
+/* One side of a small front, whole. Its columns start on cache lines and are padded to them, so
+ * that every vector can be stored and soon loaded again, which is slow for a masked one. */
+struct square {
+  scalar *at;
+  int32_t rows, pivots, stride;
+};
+
 struct kernels {
   int32_t block_rows, block_columns;
   void (*multiply)(const struct product *product);
@@ -122,6 +131,14 @@ struct kernels {
   /* The spreads of `count` ascending rows over the vectors of rows begin .. end. */
   void (*find_spreads)(const int32_t *rows, int32_t count, int32_t begin, int32_t end,
                        struct spread *spreads);
+
+  /* Fills a square with a panel and with zeros after it, and copies the panel back. */
+  void (*open_square)(const struct square *square, const scalar *panel, int64_t stride);
+  void (*close_square)(const struct square *square, scalar *panel, int64_t stride);
+
+  /* Adds a child's lower triangle, whose `rows` have these spreads over all of the square's. */
+  void (*add_to_square)(const struct square *square, const int32_t *rows,
+                        const struct spread *spreads, const scalar *from, int64_t stride);
 
   /* Row rows[i] of `to` += row i of `from`, for `count` rows of `width` scalars end to end. */
   void (*add_rows)(int32_t count, int32_t width, const int32_t *rows, const scalar *from,

@@ -9,43 +9,21 @@ enum { PERMUTED_ROWS = 64 };
 /* As much of the next front as the first-level cache could hold. */
 enum { PREFETCHED_PANEL = 32768 / sizeof(scalar) };
 
-/* Factors the columns of an operation, down to `row_end`. */
-static void factor_tile(const struct bench *bench, const struct operation *operation,
-                        int32_t row_end) {
-  const struct plan_tables *plan = bench->plan;
-  const int32_t begin = operation->column_begin, position = bench->front->first_pivot + begin;
-  for (int side = 0; side < method_sides(plan->method); ++side)
-    TYPED(update_region)
-    (bench, (struct region){side, begin, row_end, begin, operation->column_end},
-     operation->depth_begin, operation->depth_end);
-  const struct columns lower = panel_columns(bench, LOWER, begin);
-  const struct diagonal_tile tile = {.bench = bench,
-                                     .lower = lower.at + begin,
-                                     .upper = panel_columns(bench, UPPER, begin).at + begin,
-                                     .stride = lower.stride,
-                                     .width = operation->column_end - begin,
-                                     .rows = row_end - begin,
-                                     .first_position = position,
-                                     .inverses = (scalar *)plan->inverse_pivots + position,
-                                     .sources = plan->sources + position};
-  for (int32_t k = 0; k < tile.width; ++k) tile.sources[k] = position + k;
-  if (plan->method == METHOD_LU)
-    TYPED(factor_lu)(&tile);
-  else if (plan->method == METHOD_CHOLESKY)
-    TYPED(factor_cholesky)(&tile);
-  else
-    TYPED(factor_indefinite)(&tile);
-}
-
-static void factor_small_front(const struct bench *bench, const struct operation *operation) {
-  const struct front *front = bench->front;
-  factor_tile(bench, operation, front->rows);
-  if (border_size(front) == 0) return;
+static void factor_tile(const struct bench *bench, const struct operation *operation) {
+  const int32_t begin = operation->column_begin, end = operation->column_end;
   for (int side = 0; side < method_sides(bench->plan->method); ++side) {
-    const struct region border = {side, front->border_row, front->rows, front->border_row,
-                                  front->rows};
-    TYPED(update_region)(bench, border, 0, front->pivots);
+    const struct region region = {side, begin, end, begin, end};
+    TYPED(update_region)(bench, region, operation->depth_begin, operation->depth_end);
   }
+  const struct columns lower = panel_columns(bench, LOWER, begin);
+  struct diagonal_tile tile = {.bench = bench,
+                               .lower = lower.at + begin,
+                               .upper = panel_columns(bench, UPPER, begin).at + begin,
+                               .stride = lower.stride,
+                               .width = end - begin,
+                               .rows = end - begin,
+                               .first_position = bench->front->first_pivot + begin};
+  TYPED(factor_diagonal)(&tile);
 }
 
 /* Gives each column of X the contents of its source. */
@@ -122,9 +100,9 @@ static void solve_region(const struct bench *bench, struct region region) {
 static void run_operation(const struct bench *bench, const struct operation *operation,
                           int32_t unit) {
   if (operation->kind == SMALL_FRONT) {
-    factor_small_front(bench, operation);
+    TYPED(factor_small_front)(bench);
   } else if (operation->kind == GETRF) {
-    factor_tile(bench, operation, operation->column_end);
+    factor_tile(bench, operation);
   } else {
     const struct region region = unit_region(&bench->plan->tiling, bench->front, operation, unit);
     if (region.row_begin >= region.row_end) return;
@@ -133,16 +111,13 @@ static void run_operation(const struct bench *bench, const struct operation *ope
   }
 }
 
-/* A small front is too small to be packed, which leaves the scratch space free for its L D. */
 static void take_front(struct bench *bench, const struct operation *operation) {
   const struct plan_tables *plan = bench->plan;
   const struct front *front = bench->front = &plan->fronts[operation->front];
   bench->panels[LOWER] = (scalar *)plan->factors + front->panels[LOWER];
   if (!method_has_blocks(plan->method))
     bench->panels[UPPER] = (scalar *)plan->factors + front->panels[UPPER];
-  else if (operation->kind == SMALL_FRONT)
-    bench->panels[UPPER] = bench->scratch;
-  else
+  else if (operation->kind != SMALL_FRONT)
     bench->panels[UPPER] = (scalar *)plan->workspace + front->panels[UPPER];
 }
 

@@ -46,6 +46,9 @@ INLINE void store_block(const struct product *product, struct block block, const
                         vector parts[BLOCK_REALS][BLOCK_VECTORS]) {
   const bool overwrite = product->overwrite, conjugated = product->b.conjugated;
   const int64_t stride = product->c_stride;
+  const bool moved = !whole && product->from;
+  const int64_t old_stride = moved ? product->from_stride : stride;
+  const scalar *old = moved ? product->from + block.column * old_stride + block.row : block.c;
   vector sums[BLOCK_COLUMNS][BLOCK_VECTORS];
   UNROLLED for (int j = 0; j < reals / PARTS; ++j) {
     UNROLLED for (int v = 0; v < vectors; ++v) {
@@ -57,11 +60,12 @@ INLINE void store_block(const struct product *product, struct block block, const
     if (!whole && j >= block.columns) break;
     UNROLLED for (int v = 0; v < vectors; ++v) {
       scalar *c = block.c + j * stride + v * VECTOR_ROWS;
+      const scalar *from = old + j * old_stride + v * VECTOR_ROWS;
       const int rows = block.rows - v * VECTOR_ROWS;
       if (whole || v < vectors - 1)
-        store(c, (overwrite ? (vector){0} : load(c)) - sums[j][v]);
+        store(c, (overwrite ? (vector){0} : load(from)) - sums[j][v]);
       else
-        store_first(c, rows, (overwrite ? (vector){0} : load_first(c, rows)) - sums[j][v]);
+        store_first(c, rows, (overwrite ? (vector){0} : load_first(from, rows)) - sums[j][v]);
     }
   }
 }

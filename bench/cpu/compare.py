@@ -36,7 +36,7 @@ def solved(records: list[Record]) -> list[Record]:
     return [record for record in records if "failure" not in record]
 
 
-def limits_for(name: str, records: list[Record]) -> list[float]:
+def limits_for(name: str, problem: Problem, records: list[Record]) -> list[float]:
     """The limits that driver.c takes. Ilium has none, and neither has the first peer."""
     peers = [record for record in solved(records) if record["solver"] != "ilium"]
     if name == "ilium" or not peers:
@@ -45,7 +45,8 @@ def limits_for(name: str, records: list[Record]) -> list[float]:
         PATIENCE * min(peer[measure] for peer in peers)
         for measure in ("total", "refactor", "solve1", "solve64")
     )
-    return [total + GRACE, *steps]
+    gives_memory = name == "mumps" and problem.generated
+    return [0 if gives_memory else total + GRACE, *steps]
 
 
 def time_problem(problem: Problem, names: list[str], again: bool, folders: Folders) -> list[Record]:
@@ -56,12 +57,12 @@ def time_problem(problem: Problem, names: list[str], again: bool, folders: Folde
     for name in solvers_for(problem, names):
         if any(record["solver"] == name for record in records):
             continue
-        records += time_solver(name, problem, limits_for(name, records), folders)
+        records += time_solver(name, problem, limits_for(name, problem, records), folders)
         path.write_text(json.dumps(records))
     return solved(records)
 
 
-def compare(records: list[Record]) -> tuple[list[str], dict[str, float]]:
+def compare(records: list[Record], generated: bool) -> tuple[list[str], dict[str, float]]:
     """A row of the table, and the ratios in it."""
     own = next((record for record in records if record["solver"] == "ilium"), None)
     peers = [record for record in records if record is not own]
@@ -72,7 +73,7 @@ def compare(records: list[Record]) -> tuple[list[str], dict[str, float]]:
         seconds, best = min((peer[measure], peer["solver"]) for peer in peers)
         ratios[measure] = seconds / own[measure]
         cells.append(f"{1e3 * own[measure]:.4g}, **{ratios[measure]:.2f}x** {best}")
-    mumps = [peer["memory"] for peer in peers if peer["solver"] == "mumps"]
+    mumps = [peer["memory"] for peer in peers if peer["solver"] == "mumps" and generated]
     if mumps:
         ratios["memory"] = own["memory"] / min(mumps)
     cells.append(f"{own['memory'] / 1e6:.0f}" + (f", {ratios['memory']:.2f}x" if mumps else ""))
@@ -96,7 +97,7 @@ def print_tables(problems: list[Problem], names: list[str], again: bool, folders
     kernels: dict[str, str] = {}
     for problem in problems:
         records = time_problem(problem, names, again, folders)
-        cells, all_ratios[problem.name] = compare(records)
+        cells, all_ratios[problem.name] = compare(records, problem.generated)
         kernels |= {record["solver"]: record["kernel"] for record in records}
         print(f"| {problem.name} | {problem.header()[0]:,} | {' | '.join(cells)} |", flush=True)
     print_summary(all_ratios)

@@ -1,8 +1,9 @@
 """Times Ilium on the CPU beside MKL PARDISO, MUMPS, CHOLMOD, UMFPACK, KLU and SuperLU_DIST.
 
 The peers come from conda-forge, through micromamba, into the work folder. A problem is a
-workload's name, NAME:SIZE, or a Matrix Market file. Each solver's figures are kept when it ends,
-so a run that is stopped goes on from there. The tables go to standard output.
+workload's name, NAME:SIZE, a Matrix Market file, or the name of one of the usual twenty files. Each
+solver's figures are kept when it ends, so a run that is stopped goes on from there. The tables go
+to standard output.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import json
 from pathlib import Path
 from statistics import geometric_mean
 
-from problems import DEFINITE, SIZES, Problem, name_problem, store_problem
+from problems import DEFINITE, FILES, SIZES, Problem, name_problem, store_problem
 from solvers import ROOT, SOLVERS, Folders, Record, build_program, time_solver
 
 MEASURES = {
@@ -108,16 +109,17 @@ def print_tables(problems: list[Problem], names: list[str], again: bool, folders
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("problems", nargs="*", default=list(SIZES))
+    parser.add_argument("problems", nargs="*", default=[*SIZES, *FILES])
     parser.add_argument("--build", type=Path, default=ROOT / "build/release", help="Ilium's build")
     parser.add_argument("--work", type=Path, default=ROOT / "build/cpu-bench", help="for all files")
+    parser.add_argument("--matrices", type=Path, default=ROOT.parent / "shared/matrices")
     parser.add_argument("--solvers", nargs="+", choices=SOLVERS, default=list(SOLVERS))
     parser.add_argument("--again", action="store_true", help="replace these solvers' figures")
     parser.add_argument("--prepare", action="store_true", help="install and generate; time nothing")
     options = parser.parse_args()
     work = options.work.resolve()
     folders = Folders(options.build.resolve(), work, work / "peers")
-    problems = [name_problem(text, work) for text in options.problems]
+    problems = [name_problem(text, work, options.matrices) for text in options.problems]
     for problem in problems:
         store_problem(problem)
         for name in solvers_for(problem, options.solvers) if options.prepare else []:

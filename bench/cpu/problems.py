@@ -21,6 +21,13 @@ SIZES = {
     "rf": 0.19,
 }  # fmt: skip
 
+# The twenty nonsingular public test matrices whose factorizations take the most operations.
+FILES = [
+    "G64", "kkt_cvxqp3_l", "wang4", "ncvxqp1", "bratu3d", "g7jac040sc", "G2_circuit", "onetone1",
+    "aug3dcqp", "kkt_cont201", "nlevp_foundation_K", "cage9", "bcsstk15", "bcsstk18", "minsurfo",
+    "jnlbrng1", "jan99jac040sc", "helmholtz_2D", "bcsstk13", "tuma1",
+]  # fmt: skip
+
 GENERAL, DEFINITE, INDEFINITE = range(3)
 KINDS = {"lu": GENERAL, "cholesky": DEFINITE, "ldlt": INDEFINITE}
 
@@ -50,11 +57,13 @@ class Problem:
         return float(abs(b - matrix @ x).max() / scale)
 
 
-def name_problem(text: str, work: Path) -> Problem:
+def name_problem(text: str, work: Path, matrices: Path) -> Problem:
     name, _, size = text.partition(":")
     if name in ALL:
         size = size or str(SIZES.get(name, 0.5))
         return Problem(name, size, work / "problems" / f"{name}-{size}")
+    if text in FILES:
+        text = str(matrices / f"{text}.mtx.gz")
     name = Path(text).name.split(".")[0]
     return Problem(name, text, work / "problems" / name)
 

@@ -64,7 +64,7 @@ static void chains_and_stars_are_solved_on_threads(void **state) {
     rig_open(&rig, dense, &setup);
     assert_int_equal(rig_factor(&rig), ILIUM_OK);
     assert_true(rig_backward_error(&rig, (struct orientation){0}, 1) < 1e-15);
-    assert_true(rig_backward_error(&rig, (struct orientation){true, false}, 20) < 1e-15);
+    assert_true(rig_backward_error(&rig, (struct orientation){.transposed = true}, 20) < 1e-15);
     rig_close(&rig);
   }
 }

@@ -1,7 +1,7 @@
 /* The CPU's factors solve their systems, and what they record of their pivots is true. */
 #include "cpu/rig.h"
 
-static const struct orientation PLAIN = {false, false};
+static const struct orientation PLAIN = {0};
 
 static void assert_solves(struct rig *rig, struct orientation orientation, int32_t count) {
   const double error = rig_backward_error(rig, orientation, count);
@@ -35,9 +35,10 @@ static void check_nested(struct setup setup, int levels, int32_t top_block, int3
   assert_int_equal(rig_factor(&rig), ILIUM_OK);
   assert_false(rig.report.indefinite || rig.report.perturbed);
   assert_solves(&rig, PLAIN, 1);
-  assert_solves(&rig, (struct orientation){setup.method == METHOD_LU, true}, 1);
+  assert_solves(
+      &rig, (struct orientation){.transposed = setup.method == METHOD_LU, .conjugated = true}, 1);
   assert_solves(&rig, PLAIN, count);
-  if (setup.method == METHOD_LU) assert_solves(&rig, (struct orientation){true, false}, 2);
+  if (setup.method == METHOD_LU) assert_solves(&rig, (struct orientation){.transposed = true}, 2);
   rig_close(&rig);
   test_free(partner);
 }
@@ -99,7 +100,7 @@ static void check_pivot_search(struct setup setup) {
     assert_int_equal(rig_factor(&rig), ILIUM_OK);
     assert_int_equal(rig.report.perturbed, 0);
     assert_solves(&rig, PLAIN, 1);
-    assert_solves(&rig, (struct orientation){setup.method == METHOD_LU, false}, 3);
+    assert_solves(&rig, (struct orientation){.transposed = setup.method == METHOD_LU}, 3);
     rig_close(&rig);
   }
 }

@@ -23,6 +23,15 @@ int close_problems(void **state) {
   return 0;
 }
 
+bool device_is_missing(void) {
+  void *state = NULL;
+  if (open_problems(&state) != 0) abort();
+  ilium_solver *solver = ((struct problems *)state)->solver;
+  const ilium_status status = ilium_analyze(solver, &(ilium_matrix){.format = ILIUM_TRIPLETS});
+  close_problems(&state);
+  return status == ILIUM_RESOURCES;
+}
+
 double complex element(const struct problems *problems, const void *array, int64_t place) {
   return FOR_SCALAR(problems->scalar, scalar_read)(array, place);
 }

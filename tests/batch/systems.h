@@ -5,6 +5,7 @@
 #include "ilium.h"
 
 #include <complex.h>
+#include <stdbool.h>
 
 enum { MOST_SYSTEMS = 24, MOST_ENTRIES = 16000, MOST_UNKNOWNS = 2400, MOST_SIDES = 18 };
 
@@ -30,6 +31,7 @@ struct problems {
 /* cmocka's fixtures. The solver's device is ILIUM_DEVICE, or the CPU. */
 int open_problems(void **state);
 int close_problems(void **state);
+bool device_is_missing(void);
 
 /* Adds the nine-point pattern of a square grid, as triplets: whole, or its lower triangle. */
 void add_grid(struct problems *problems, int side, enum kind kind, ilium_symmetry symmetry);

@@ -233,5 +233,5 @@ int main(void) {
       TEST(a_cancel_at_any_point_leaves_the_solver_usable),
       TEST(bad_requests_are_refused_with_their_system),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return device_is_missing() ? 77 : cmocka_run_group_tests(tests, NULL, NULL);
 }

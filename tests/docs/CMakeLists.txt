@@ -20,5 +20,4 @@ ilium_example(block_lu ${PROJECT_SOURCE_DIR}/examples/block_lu.c "^planned: [^\n
 target_link_libraries(example_block_lu PRIVATE OpenMP::OpenMP_C)
 ilium_example(schur ${PROJECT_SOURCE_DIR}/examples/schur.c "^x = 1 2 3 4 5\n$")
 
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME docs COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_docs.py)

@@ -3,6 +3,5 @@ if(ILIUM_SANITIZE)
   return()
 endif()
 
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 add_test(NAME install COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_install.py)
 set_tests_properties(install PROPERTIES ENVIRONMENT "ILIUM_BUILD=${PROJECT_BINARY_DIR}")

@@ -1,7 +1,6 @@
 if(NOT TARGET ilium_mpi)
   return()
 endif()
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 # Open MPI's settings for more ranks than cores, and for containers. A failed assertion must end its
 # rank, or the others would wait for it.

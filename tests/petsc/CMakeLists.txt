@@ -1,7 +1,6 @@
 if(NOT TARGET ilium_petsc OR ILIUM_SANITIZE)
   return()
 endif()
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 add_executable(petsc_program program.c)
 target_link_libraries(petsc_program PRIVATE PkgConfig::PETSc MPI::MPI_C)

@@ -3,7 +3,6 @@ if(ILIUM_SANITIZE)
   return()
 endif()
 
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 set(pytest Python3::Interpreter -B -m pytest -q -p no:cacheprovider)
 add_test(NAME python COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR} -k "not test_wheel")
 add_test(NAME python_wheel COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_wheel.py)

@@ -9,30 +9,23 @@
 #include "order/libraries.h"
 #include "order/peel.h"
 #include "order/reduce.h"
+#include "order/shape.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 
 #include <string.h>
 
-/* A graph's size is its vertices and entries together. Measured on 95 application matrices:
+/* Measured on 95 application matrices, against a graph's size:
  * - Up to SMALL_GRAPH, minimum degree takes at most 40 ms, and it wins on nearly half of them.
- * - Where it leaves under CHEAP_FACTOR operations per unit of size, dissection saves under 20%. */
-enum { SMALL_GRAPH = 300000, CHEAP_FACTOR = 40 };
+ * - Where it leaves under CHEAP_FACTOR operations per unit of size, dissection saves under 20%.
+ * - It saves at most 5% on a small mesh whose heaviest separator, cubed, is THICK times the size.
+ */
+enum { SMALL_GRAPH = 300000, CHEAP_FACTOR = 40, THICK = 10 };
 
 /* Minimum degree can also win on large graphs that are unlike meshes: those as thin as a band or a
  * tree, whose heaviest separator, cubed, is below the size; those so entangled that it has one
  * vertex in ENTANGLED; and those in which hubs hold one entry in HUB_RARITY. */
 enum { ENTANGLED = 8, HUB_RARITY = 100 };
-
-/* A hub has HUB_FACTOR times the mean degree. Minimum degree takes about the square of that in
- * steps, so the automatic choice treats the largest hubs as dense, until the others take at most
- * HUB_WORK for each unit of size. */
-enum { HUB_FACTOR = 30, HUB_WORK = 200, DEGREE_BITS = 32 };
-
-struct hubs {
-  int64_t entries;
-  int64_t affordable_degree;
-};
 
 struct job {
   struct context *context;
@@ -40,29 +33,6 @@ struct job {
   const struct order_request *request;
   int32_t heaviest_separator; /* after a dissection */
 };
-
-static int64_t size_of(const struct pattern *graph) { return graph->n + graph->starts[graph->n]; }
-
-/* Dense vertices do not count, since every ordering leaves them to the end. */
-static struct hubs survey_hubs(const struct context *context, const struct pattern *graph) {
-  const int64_t least = HUB_FACTOR * size_of(graph) / MAX(graph->n, 1);
-  const int64_t most = dense_degree(graph->n);
-  int64_t entries = 0, work[DEGREE_BITS] = {0}; /* by the degree's highest bit */
-#pragma omp parallel for num_threads(context_threads_for(context, graph->n))                       \
-    reduction(+ : entries, work[:DEGREE_BITS])
-  for (int32_t v = 0; v < graph->n; v++) {
-    const int64_t degree = graph->starts[v + 1] - graph->starts[v];
-    if (degree < least || degree > most) continue;
-    entries += degree;
-    work[DEGREE_BITS - 1 - __builtin_clz((uint32_t)degree)] += degree * degree;
-  }
-  int64_t allowance = HUB_WORK * size_of(graph);
-  for (int bit = 0; bit < DEGREE_BITS; bit++) {
-    allowance -= work[bit];
-    if (allowance < 0) return (struct hubs){entries, MAX(least, INT64_C(1) << bit) - 1};
-  }
-  return (struct hubs){entries, most};
-}
 
 static ilium_status peel_and_dissect(struct job *job, const struct reduction *reduction,
                                      int32_t *order) {
@@ -111,10 +81,10 @@ static ilium_status order_by(struct job *job, enum ordering ordering, int32_t *o
 static bool dissection_is_doubtful(const struct job *job) {
   const struct pattern *graph = job->graph;
   const double heaviest = job->heaviest_separator;
+  const int64_t size = graph_size(graph), thick = size <= SMALL_GRAPH ? THICK * size : size;
   return libraries_can_order(graph) &&
-         (heaviest * heaviest * heaviest < (double)size_of(graph) ||
-          heaviest * ENTANGLED > graph->n ||
-          survey_hubs(job->context, graph).entries * HUB_RARITY > size_of(graph));
+         (heaviest * heaviest * heaviest < (double)thick || heaviest * ENTANGLED > graph->n ||
+          survey_hubs(job->context, graph).entries * HUB_RARITY > size);
 }
 
 /* Replaces `order`, which needs `operations`, if the rival ordering needs fewer. */
@@ -135,14 +105,16 @@ static ilium_status challenge(struct job *job, enum ordering rival, double opera
 }
 
 static ilium_status order_automatically(struct job *job, int32_t *order, enum ordering *used) {
-  const bool small = size_of(job->graph) <= SMALL_GRAPH;
-  *used = small ? ORDERING_AMD : ORDERING_DISSECTION;
+  const int64_t size = graph_size(job->graph);
+  bool dissect = size > SMALL_GRAPH;
+  if (!dissect) TRY(looks_like_a_mesh(job->context, job->graph, order, &dissect));
+  *used = dissect ? ORDERING_DISSECTION : ORDERING_AMD;
   TRY(order_by(job, *used, order));
-  if (!small && !dissection_is_doubtful(job)) return ILIUM_OK;
+  if (dissect && !dissection_is_doubtful(job)) return ILIUM_OK;
   double operations = 0;
   TRY(order_cost(job->context, job->graph, order, &operations));
-  if (small && operations <= CHEAP_FACTOR * (double)size_of(job->graph)) return ILIUM_OK;
-  return challenge(job, small ? ORDERING_DISSECTION : ORDERING_AMD, operations, order, used);
+  if (!dissect && operations <= CHEAP_FACTOR * (double)size) return ILIUM_OK;
+  return challenge(job, dissect ? ORDERING_AMD : ORDERING_DISSECTION, operations, order, used);
 }
 
 ilium_status order_graph(struct context *context, const struct pattern *graph,

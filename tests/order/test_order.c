@@ -2,6 +2,7 @@
 #include "order/graphs.h"
 
 #include "order/reduce.h"
+#include "order/shape.h"
 #include "support/numbers.h"
 
 #include <signal.h>
@@ -164,6 +165,29 @@ static void auto_dissects_small_and_large_solids(void **state) {
   }
 }
 
+static bool is_mesh(struct edges *edges) {
+  struct pattern graph = finish(edges);
+  struct context context = {.threads = 1};
+  int32_t *queue = malloc(sizeof *queue * (size_t)graph.n);
+  bool mesh = false;
+  assert_int_equal(looks_like_a_mesh(&context, &graph, queue, &mesh), ILIUM_OK);
+  free(queue);
+  pattern_free(&graph);
+  return mesh;
+}
+
+static void a_mesh_is_broad_and_has_even_degrees(void **state) {
+  (void)state;
+  struct edges edges = {0};
+  add_grid(&edges, 16, 16, 16, false);
+  assert_true(is_mesh(&edges));
+  add_grid(&edges, 1024, 2, 2, false);
+  assert_false(is_mesh(&edges));
+  add_grid(&edges, 16, 16, 16, false);
+  for (int32_t v = 1; v < edges.n; v += 100) add_edge(&edges, 0, v);
+  assert_false(is_mesh(&edges));
+}
+
 static void auto_takes_minimum_degree_where_a_large_graph_has_no_good_separator(void **state) {
   (void)state;
   struct edges edges = {0};
@@ -201,6 +225,7 @@ int main(void) {
       cmocka_unit_test(metis_leaves_the_random_sequence_and_signal_handlers_alone),
       cmocka_unit_test(auto_orders_small_and_large_trees_without_fill),
       cmocka_unit_test(auto_dissects_small_and_large_solids),
+      cmocka_unit_test(a_mesh_is_broad_and_has_even_degrees),
       cmocka_unit_test(auto_takes_minimum_degree_where_a_large_graph_has_no_good_separator),
       cmocka_unit_test(auto_leaves_costly_hubs_to_the_end)};
   return cmocka_run_group_tests(tests, NULL, NULL);

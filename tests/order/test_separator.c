@@ -113,7 +113,8 @@ static void every_method_separates_and_no_refinement_costs_more(void **state) {
     assert_consistent(&graph, &separator);
     for (int step = 0; step < 4; step++) {
       const double before = separator_cost(separator.weights);
-      assert_true((step % 2 ? refine_by_moves : refine_by_flow)(*state, &graph, &separator));
+      assert_true(step % 2 ? refine_by_moves(*state, &graph, &separator)
+                           : refine_by_flow(*state, &graph, 2, &separator));
       assert_consistent(&graph, &separator);
       assert_true(separator_cost(separator.weights) <= before);
     }
@@ -133,7 +134,7 @@ static void a_cut_straightens_a_stepped_separator(void **state) {
   }
   separator_tally(&graph, &separator);
   assert_int_equal(separator.weights[MIDDLE], SIDE + 4);
-  assert_true(refine_by_flow(*state, &graph, &separator));
+  assert_true(refine_by_flow(*state, &graph, 2, &separator));
   assert_consistent(&graph, &separator);
   assert_int_equal(separator.weights[MIDDLE], SIDE);
 }

@@ -2,7 +2,7 @@
  * band graphs and Sanders and Schulz's flow refinement. A cut sees at once what single moves reach
  * only through long runs of losses. It ignores balance, so the band's weight is bounded.
  *
- * The first band is narrow. Only while cuts keep gaining do wide ones follow. */
+ * The first band is narrow. Only if its cut gains does a wide one follow. */
 #include "order/dissection/cut.h"
 
 #include "support/numbers.h"
@@ -93,7 +93,7 @@ static bool cut_band(struct workspace *workspace, const struct graph *graph, boo
   int32_t allowances[2];
   for (int side = LEFT; side <= RIGHT; side++) {
     const double wanted =
-        MAX(BAND_WIDTH * weights[MIDDLE], MIN(WIDE_BAND_SHARE * weights[side], widest));
+        MAX(BAND_WIDTH * weights[MIDDLE], MIN(WIDE_BAND_WIDTH * weights[MIDDLE], widest));
     allowances[side] = (int32_t)(scale * MIN(wanted, BAND_SHARE * weights[side]));
   }
   band->sink = weights[LEFT] > weights[RIGHT] ? LEFT : RIGHT;
@@ -115,7 +115,7 @@ static bool cut_band(struct workspace *workspace, const struct graph *graph, boo
   return true;
 }
 
-bool refine_by_flow(struct workspace *workspace, const struct graph *graph,
+bool refine_by_flow(struct workspace *workspace, const struct graph *graph, int cuts,
                     struct separator *separator) {
   const struct workspace_mark mark = workspace->top;
   struct band band = {0};
@@ -124,7 +124,7 @@ bool refine_by_flow(struct workspace *workspace, const struct graph *graph,
   if (has_failed(workspace)) return false;
   memset(band.places, OUTSIDE, (size_t)graph->n * sizeof *band.places);
   bool done = true;
-  for (int cut = 0; done && cut < MAX_CUTS; cut++) {
+  for (int cut = 0; done && cut < cuts; cut++) {
     const bool wide = cut > 0;
     const double before = separator_cost(separator->weights);
     done = cut_band(workspace, graph, wide, 1, &band, separator);

@@ -24,14 +24,18 @@ struct contest {
 /* The few largest separators make most of the operations, so they get most of the care. */
 static struct effort effort_for(const struct contest *contest) {
   const int32_t n = contest->part->graph.n;
-  struct effort effort = {.pieces = pieces_for(contest->dissection, n),
-                          .trials = contest->share >= UPPER_SHARE ? UPPER_TRIALS : 1,
-                          .trial_size = MAX(n / TRIAL_SHRINKAGE, COARSEST_SIZE)};
-  if (contest->share < TOP_SHARE) return effort;
+  const int pieces = pieces_for(contest->dissection, n);
+  const int32_t shrunk = MAX(n / TRIAL_SHRINKAGE, COARSEST_SIZE);
   const bool small = contest->dissection->largest_component <= SMALL_COMPONENT;
-  effort.trials = TOP_TRIALS;
-  effort.trial_size = small ? n : MAX(effort.trial_size, TOP_TRIAL_SIZE);
-  return effort;
+  const double above = contest->part->record.cost;
+  if (small && above * above * above < HIGH_STAKES * (double)contest->part->graph.entries) {
+    if (contest->share >= LIGHT_TOP_SHARE) return (struct effort){pieces, LIGHT_TRIALS, n, 1};
+    return (struct effort){pieces, 1, shrunk, contest->share >= TOP_SHARE};
+  }
+  if (contest->share >= TOP_SHARE)
+    return (struct effort){pieces, TOP_TRIALS, small ? n : MAX(shrunk, TOP_TRIAL_SIZE), TOP_CUTS};
+  if (contest->share >= UPPER_SHARE) return (struct effort){pieces, UPPER_TRIALS, shrunk, 1};
+  return (struct effort){pieces, 1, shrunk, 0};
 }
 
 static void run_contestant(struct workspace *workspace, void *argument, int index) {
@@ -97,12 +101,13 @@ static bool run_contestants(struct workspace *workspace, struct contest *contest
 static void cut_contestant(struct workspace *workspace, void *argument, int index) {
   struct contest *contest = argument;
   if (!contest->smooth[index])
-    (void)refine_by_flow(workspace, &contest->part->graph, &contest->results[index]);
+    (void)refine_by_flow(workspace, &contest->part->graph, effort_for(contest).cuts,
+                         &contest->results[index]);
 }
 
 /* Minimum cuts can turn a close contest, so then both separators get them. */
 static bool run_cuts(struct workspace *workspace, struct contest *contest) {
-  if (contest->share < FLOW_SHARE) return true;
+  if (effort_for(contest).cuts == 0) return true;
   const int first = leader(contest);
   if (contest->count == 2 && cost_of(contest, !first) < CLEAR_LOSS * cost_of(contest, first))
     return team_run(workspace, 2, cut_contestant, contest);

@@ -59,7 +59,7 @@ static bool bisect(struct workspace *workspace, struct dissection *dissection, s
 /* Recurses only into the smaller half, so no deeper than the logarithm of the size. */
 static void dissect(struct dissection *dissection, struct part part) {
   struct workspace *workspace = team_workspace(&dissection->team);
-  const int32_t task_size = MAX(dissection->input->n / MOST_TASKS, SMALLEST_TASK);
+  const int32_t task_size = MAX(dissection->input->n / MOST_TASKS, SMALLEST_HALF);
   struct part halves[2];
   while (bisect(workspace, dissection, &part, halves)) {
     const int larger = halves[RIGHT].graph.n > halves[LEFT].graph.n;
@@ -134,7 +134,8 @@ static ilium_status allocate(struct context *context, struct dissection *d) {
   if (!d->vertex_of_label || !d->label_of_vertex || !d->first_edges || !d->distances ||
       !d->separator_sizes)
     return OUT_OF_MEMORY(context);
-  return team_create(context, context_threads_for(context, STEPS_PER_VERTEX * n), &d->team);
+  return team_create(context, context_threads_for(context, STEPS_PER_ENTRY * (n + entries)),
+                     &d->team);
 }
 
 static void release(struct dissection *d) {

@@ -38,6 +38,7 @@ struct effort {
   int pieces;         /* that a pass over the graph is cut into, for threads to share */
   int trials;         /* independent coarse separators, of which the best is kept */
   int32_t trial_size; /* the trials part ways at the first level with no more vertices */
+  int cuts;           /* the most minimum cuts that refine it */
 };
 
 /* What every method minimizes: the separator's weight, raised as the sides grow unequal. */
@@ -75,7 +76,7 @@ bool coarsen(struct workspace *workspace, const struct graph *fine, int pieces, 
 /* moves.c and band.c. Neither raises the cost. */
 bool refine_by_moves(struct workspace *workspace, const struct graph *graph,
                      struct separator *separator);
-bool refine_by_flow(struct workspace *workspace, const struct graph *graph,
+bool refine_by_flow(struct workspace *workspace, const struct graph *graph, int cuts,
                     struct separator *separator);
 
 /* multilevel.c and spectral.c */

@@ -5,8 +5,8 @@
 
 /* Sharing work. These follow from the cost of a task, tens of microseconds. The pieces shape the
  * clusters, so their number must not depend on the threads'. */
-enum { MAX_PIECES = 16, MOST_TASKS = 512, SMALLEST_TASK = 1000, STEPS_PER_VERTEX = 16 };
-enum { PREFETCH_DISTANCE = 8 };
+enum { MAX_PIECES = 16, MOST_TASKS = 512, SMALLEST_TASK = 1000, SMALLEST_HALF = 100 };
+enum { STEPS_PER_ENTRY = 4, PREFETCH_DISTANCE = 8 };
 #define PIECE_SIZE 4096
 
 /* Leaves of 120 vertices save 0.2% of the operations for a tenth more time; 300 cost 0.2% more.
@@ -32,8 +32,9 @@ enum { MAX_DEPTH = 100 };
 #define GROWN_SHARE 0.55
 
 /* Trials, by a part's share of the largest component. Eight are no better than four, and trials in
- * smaller parts gain under 0.2%. In a small component they start from the graph itself, which takes
- * the worst application from 1.60 to 1.20. */
+ * smaller parts gain under 0.2%. In a small component they start from the graph itself, and
+ * are dear. So the effort is light unless the cost of the separator above, cubed, is HIGH_STAKES
+ * times the part's entries. That costs the applications under 2%. */
 enum { MAX_TRIALS = 4 };
 #define TOP_SHARE 0.1
 #define TOP_TRIALS 4
@@ -42,6 +43,9 @@ enum { MAX_TRIALS = 4 };
 #define TRIAL_SHRINKAGE 10
 #define TOP_TRIAL_SIZE 3000
 #define SMALL_COMPONENT 25000
+#define HIGH_STAKES 2000.0
+#define LIGHT_TOP_SHARE 0.3
+#define LIGHT_TRIALS 2
 
 /* Moves. A pass ends after this many moves without a new best, or at a hopeless multiple of the
  * best cost. The applications need 3% more operations at half a move for each vertex of the
@@ -52,16 +56,15 @@ enum { MAX_TRIALS = 4 };
 #define MAX_PASSES 10
 #define WORTHWHILE_GAIN 0.002
 
-/* Minimum cuts. Each side of a band weighs BAND_WIDTH separators, or in a wide band WIDE_BAND_SHARE
- * of that side up to WIDE_BAND_SIZE vertices, and never more than BAND_SHARE of it. One narrow cut
- * takes Delaunay meshes from 1.05 to about 0.9, and wide ones save a further 15% in two dimensions
- * and 5% in three. Heights are measured anew after REMEASURE_WORK passes' worth of pushes; from 0.5
- * to 1.5 the time is flat. */
-#define FLOW_SHARE 0.02
-#define MAX_CUTS 4
+/* Minimum cuts. Each side of a band weighs BAND_WIDTH separators, or in a wide band WIDE_BAND_WIDTH
+ * up to WIDE_BAND_SIZE vertices, and never more than BAND_SHARE of that side. One narrow cut saves
+ * Delaunay meshes 16% in two dimensions and 23% in three, and a wide one in the top parts a further
+ * 14% and 2%. Heights are measured anew after REMEASURE_WORK passes' worth of pushes; from 0.5 to
+ * 1.5 the time is flat. */
+#define TOP_CUTS 2
 #define WORTHWHILE_CUT 0.02
 #define BAND_WIDTH 5.0
-#define WIDE_BAND_SHARE 0.3
+#define WIDE_BAND_WIDTH 30.0
 #define WIDE_BAND_SIZE 30000
 #define BAND_SHARE 0.4
 #define NARROWING 0.5

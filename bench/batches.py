@@ -11,7 +11,9 @@ from __future__ import annotations
 import argparse
 import ctypes as c
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import astuple
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -129,28 +131,30 @@ class CudssBatch(cudss.Cudss):
             )
 
 
-def measure(title: str, open_solver: Callable[[], Solver], batch: Batch, repeat: int) -> None:
-    clock, solver = Clock(batch.memory, repeat, budget=1), open_solver()
-    try:
+def measure(open_solver: Callable[[Batch], Solver], batch: Batch, repeat: int) -> list[str]:
+    clock = Clock(batch.memory, repeat, budget=1)
+    with closing(open_solver(batch)) as solver:
         first = [clock.once(phase) for phase in (solver.analyze, solver.factor)]
         again = [median(clock.several(phase)) for phase in (solver.refactor, solver.solve)]
-        times = " | ".join(f"{1000 * seconds:.2f}" for seconds in (*first, *again, sum(again)))
-        print(f"| {title} | {times} | {batch.worst_error():.0e} |", flush=True)
-    except SolverError as failure:
-        print(f"| {title} | {failure} |", flush=True)
-    solver.close()
+    times = [f"{1000 * seconds:.2f}" for seconds in (*first, *again, sum(again))]
+    return [*times, f"{batch.worst_error():.0e}"]
 
 
 def compare(name: str, batch: Batch, settings: argparse.Namespace) -> None:
-    solvers: dict[str, Callable[[], Solver]] = {
-        "Ilium": lambda: IliumBatch(ilium.load(settings.library), batch)
+    solvers: dict[str, Callable[[Batch], Solver]] = {
+        "Ilium": partial(IliumBatch, ilium.load(settings.library))
     }
     if settings.cudss and name == "copies":
-        solvers["cuDSS, uniform batch"] = lambda: CudssUniform(settings.cudss, batch)
+        solvers["cuDSS, uniform batch"] = partial(CudssUniform, settings.cudss)
     if settings.cudss:
-        solvers["cuDSS, general batch"] = lambda: CudssBatch(settings.cudss, batch)
+        solvers["cuDSS, general batch"] = partial(CudssBatch, settings.cudss)
     for title, open_solver in solvers.items():
-        measure(f"{name} | {title}", open_solver, batch, settings.repeat)
+        try:
+            measure(open_solver, Batch(batch.memory, batch.matrices[:2]), 1)  # loads the kernels
+            cells = measure(open_solver, batch, settings.repeat)
+        except SolverError as failure:
+            cells = [str(failure)]
+        print(f"| {' | '.join([name, title, *cells])} |", flush=True)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import ctypes as c
+from contextlib import closing
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -18,18 +19,22 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
-from gpu import ilium
+from gpu import ilium, problems
 from gpu.memory import Gpu, Host
-from gpu.method import Addresses, Clock
+from gpu.method import Addresses, Clock, SolverError
 from gpu.problems import Problem
 from workloads import ALL
 
-LIBRARY = Path(__file__).resolve().parent.parent / "build/release/lib/libilium.so"
+ROOT = Path(__file__).resolve().parent.parent
+LIBRARY = ROOT / "build/release/lib/libilium.so"
 VARIANTS = "schedule=batch,priority=diagonal,schedule=level,schedule=streams,schedule=single"
 
 
-def load(name: str, size: float) -> Problem:
-    a = ALL[name].build(size) if name in ALL else sp.csr_matrix(scipy.io.mmread(name))
+def load(name: str, size: float, cache: Path) -> Problem:
+    if name in ALL:
+        problems.generate_missing(cache, [name], size)
+        return problems.load(cache, name, size)
+    a = sp.csr_matrix(scipy.io.mmread(name))
     a = sp.csr_matrix(a, dtype=complex if a.dtype.kind == "c" else float)
     a.sort_indices()
     norm = float(abs(a).sum(axis=1).max())
@@ -47,19 +52,20 @@ def measure(problem: Problem, clock: Clock, settings: argparse.Namespace) -> lis
         solver = ilium.Ilium(
             ilium.load(settings.library), memory.on_gpu, options, None, problem, at
         )
-        if not figures:
+        with closing(solver):
+            if not figures:
+                solver.analyze()
+                solver.call("get_permutation", order.ctypes)
+            solver.call("set_permutation", c.c_int64(len(order)), order.ctypes)
             solver.analyze()
-            solver.call("get_permutation", order.ctypes)
-        solver.call("set_permutation", c.c_int64(len(order)), order.ctypes)
-        solver.analyze()
-        solver.factor()
-        seconds = median(clock.several(solver.refactor))
-        solver.bind(1, at.b, at.x)
-        solver.solve()
+            solver.factor()
+            seconds = median(clock.several(solver.refactor))
+            launches = solver.statistics()["launches"]
+            solver.bind(1, at.b, at.x)
+            solver.solve()
         if not problem.backward_error(0, memory.read(arrays[-1])) <= 1e-14:
-            raise SystemExit(f"{problem.name} was not solved with {variant}")
-        figures.append([seconds, solver.statistics()["launches"]])
-        solver.close()
+            raise SolverError(f"not solved with {variant}")
+        figures.append([seconds, launches])
     return figures
 
 
@@ -74,6 +80,7 @@ def main() -> None:
     add("--library", type=Path, default=LIBRARY, help="Ilium's shared library")
     add("--device", choices=("gpu", "cpu"), default="gpu")
     add("--size", type=float, default=1.0, help="scales each workload's edges")
+    add("--cache", type=Path, default=ROOT / "build/workloads", help="keeps generated workloads")
     add("--repeat", type=int, default=5, help="runs of which the median counts")
     add("--budget", type=float, default=1.0, help="seconds after which none is repeated")
     settings = parser.parse_intermixed_args()
@@ -81,10 +88,17 @@ def main() -> None:
     titles, ratios = settings.variants.split(","), []
     print(f"| Matrix | {' | '.join(titles)} |\n{'|---' * (1 + len(titles))}|")
     for name in settings.names:
-        figures = measure(load(name, settings.size), clock, settings)
+        title = Path(name).name.split(".")[0]
+        try:
+            figures = measure(load(name, settings.size, settings.cache), clock, settings)
+        except SolverError as failure:
+            print(f"| {title} | {failure} |", flush=True)
+            continue
         cells = (f"{1000 * seconds:.2f} ({launches})" for seconds, launches in figures)
-        print(f"| {Path(name).name.split('.')[0]} | {' | '.join(cells)} |", flush=True)
+        print(f"| {title} | {' | '.join(cells)} |", flush=True)
         ratios.append(np.array(figures) / figures[0])
+    if len(ratios) < len(settings.names):
+        raise SystemExit("some matrices were not solved, so there is no mean")
     means = np.apply_along_axis(geometric_mean, 0, np.array(ratios))
     print(f"| Mean ratio | {' | '.join(f'{time:.2f} ({count:.1f})' for time, count in means)} |")
 

@@ -40,8 +40,8 @@ def copies(path: Path, count: int) -> list[sp.csr_matrix]:
 
 def mesh(rng: np.random.Generator) -> sp.csr_matrix:
     """A rectangle whose cells are each cut along a random diagonal, with unsymmetric values."""
-    across = rng.integers(25, 51)
-    down = rng.integers(-(-1500 // across), 2500 // across + 1)
+    across = int(rng.integers(25, 51))
+    down = int(rng.integers(-(-1500 // across), 2500 // across + 1))
     at = np.arange(across * down).reshape(down, across)
     flipped = rng.random((down - 1, across - 1)) < 0.5
     tails = at[:, :-1], at[:-1], np.where(flipped, at[:-1, 1:], at[:-1, :-1])

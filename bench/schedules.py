@@ -46,7 +46,8 @@ def measure(problem: Problem, clock: Clock, settings: argparse.Namespace) -> lis
     memory, a = clock.memory, problem.matrix
     indices = [array.astype(np.int32) for array in (a.indptr, a.indices)]
     arrays = [memory.put(array) for array in (*indices, a.data, problem.side(0), problem.side(0))]
-    at, order, figures = Addresses(*map(memory.address, arrays)), np.zeros(a.shape[0], int), []
+    at, order = Addresses(*map(memory.address, arrays)), np.zeros(a.shape[0], int)
+    figures: list[list[float]] = []
     for variant in settings.variants.split(","):
         options = dict(option.split("=") for option in (*settings.set, variant))
         solver = ilium.Ilium(

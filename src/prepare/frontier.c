@@ -15,7 +15,7 @@ void frontier_free(struct frontier *frontier) {
 }
 
 static inline bool precedes(struct frontier_item a, struct frontier_item b) {
-  return a.key != b.key ? a.key < b.key : a.arrival < b.arrival;
+  return a.key < b.key + (a.arrival < b.arrival);
 }
 
 static inline void put(struct frontier *frontier, int32_t place, struct frontier_item item) {
@@ -36,8 +36,8 @@ int32_t frontier_take(struct frontier *frontier) {
   const struct frontier_item item = frontier->items[frontier->size--];
   int32_t place = 1;
   for (int32_t child = 2; child <= frontier->size; place = child, child *= 2) {
-    if (child < frontier->size && precedes(frontier->items[child + 1], frontier->items[child]))
-      child++;
+    /* Past the end stands the item itself, which stops the descent. */
+    child += precedes(frontier->items[child + 1], frontier->items[child]);
     if (!precedes(frontier->items[child], item)) break;
     put(frontier, place, frontier->items[child]);
   }

@@ -19,10 +19,10 @@
 /* The caller may cancel after this many entries have been scanned. */
 enum { ENTRIES_PER_POLL = 1 << 24 };
 
-/* Among entries of like size the last searches cover much of the matrix each. After this many
- * passes' worth, an auction takes over: a random matrix of order
- * 80,000 then takes 0.6 s in place of 12. */
-enum { PASSES_BEFORE_AUCTION = 12 };
+/* Among entries of like size the last searches cover much of the matrix each. An auction takes over
+ * after PASSES_BEFORE_AUCTION passes' worth, or as soon as the latest pass foretells
+ * PASSES_FORESEEN more. A random matrix of order 80,000 then takes 0.6 s in place of 12. */
+enum { PASSES_BEFORE_AUCTION = 12, PASSES_FORESEEN = 6 };
 
 struct search {
   const struct weighted *matrix;
@@ -167,36 +167,59 @@ static bool match_row(struct search *search, int32_t row) {
   return found;
 }
 
-/* Matches the rows that are left, but gives up once it has scanned `allowance` entries. */
-static ilium_status match_rows(struct context *context, struct search *search, int64_t allowance,
-                               bool *finished) {
+/* The searches since the latest forecast. */
+struct pace {
+  int64_t began; /* at this many scanned entries */
+  int32_t matched, left;
+};
+
+/* A failed search says nothing of those to come, since what it reached is not scanned again. */
+static bool is_too_slow(const struct search *search, bool matched, struct pace *pace) {
+  const int64_t pass = search->matrix->lists.starts[search->matrix->lists.n];
+  pace->left--;
+  pace->matched++;
+  if (pace->left > 0 && search->scanned > PASSES_BEFORE_AUCTION * pass) return true;
+  if (matched && search->scanned - pace->began < pass) return false;
+  const bool slow = matched && pace->left > PASSES_FORESEEN * (int64_t)pace->matched;
+  *pace = (struct pace){.began = search->scanned, .left = pace->left};
+  return slow;
+}
+
+/* Matches the rows that are left. If `gave_up` is not NULL, it stops once that proves slow. */
+static ilium_status match_rows(struct context *context, struct search *search, bool *gave_up) {
   struct matching *matching = search->matching;
   const int32_t n = search->matrix->lists.n;
-  for (int32_t j = 0; j < n; j++) search->distance[j] = UNREACHED;
+  struct pace pace = {0};
+  for (int32_t k = 0; k < n; k++) {
+    search->distance[k] = UNREACHED;
+    pace.left += matching->rows.mates[k] < 0;
+  }
   matching->deficiency = 0;
   search->scanned = 0;
-  int32_t row = 0;
-  for (int64_t polled = 0; row < n && search->scanned <= allowance; row++) {
-    if (matching->rows.mates[row] < 0 && !match_row(search, row)) matching->deficiency++;
+  int64_t polled = 0;
+  for (int32_t row = 0; row < n; row++) {
+    if (matching->rows.mates[row] >= 0) continue;
+    const bool matched = match_row(search, row);
+    matching->deficiency += !matched;
+    if (gave_up) *gave_up = is_too_slow(search, matched, &pace);
+    if (gave_up && *gave_up) break;
     if (search->scanned - polled < ENTRIES_PER_POLL) continue;
     polled = search->scanned;
     TRY(context_progress(context, "analyze", 0));
   }
-  *finished = row == n;
   return ILIUM_OK;
 }
 
 static ilium_status match_all(struct context *context, struct search *search) {
-  const struct pattern *rows = &search->matrix->lists;
-  bool finished = false;
-  TRY(frontier_create(context, rows->n, &search->frontier));
+  bool gave_up = false;
+  TRY(frontier_create(context, search->matrix->lists.n, &search->frontier));
   start_exponents(context, search->matrix, search->matching);
   propose_mates(context, search->matrix, search->matching, search->from_row);
   match_greedily(search->matrix, search->from_row, search->matching);
-  TRY(match_rows(context, search, PASSES_BEFORE_AUCTION * rows->starts[rows->n], &finished));
-  if (finished) return ILIUM_OK;
+  TRY(match_rows(context, search, &gave_up));
+  if (!gave_up) return ILIUM_OK;
   auction_run(search->matrix, search->matching, search->reached);
-  return match_rows(context, search, INT64_MAX, &finished);
+  return match_rows(context, search, NULL);
 }
 
 ilium_status matching_find(struct context *context, const struct weighted *matrix,

@@ -37,16 +37,31 @@ static bool has_excess(struct outlook outlook, const int64_t *exponents, int32_t
   return false;
 }
 
-/* Lowers the other side's exponents as little as leaves no entry above its line's pivot. */
-static void lower_until_valid(const struct context *context, struct outlook outlook,
-                              struct frontier *frontier, uint8_t *excess, int64_t *exponents) {
+/* The exponents of an outlook's other side, on their way down. */
+struct descent {
+  struct outlook outlook;
+  int64_t *exponents;
+  uint8_t *excess;
+  struct frontier frontier;
+};
+
+static void find_excess(const struct context *context, const struct descent *descent) {
+  const struct outlook outlook = descent->outlook;
   const struct pattern *lists = &outlook.matrix->lists;
-  const int64_t *potentials = outlook.other->exponents;
 #pragma omp parallel for num_threads(pattern_threads(context, lists))
   for (int32_t line = 0; line < lists->n; line++)
-    excess[outlook.own->mates[line]] = has_excess(outlook, exponents, line);
+    descent->excess[outlook.own->mates[line]] = has_excess(outlook, descent->exponents, line);
+}
+
+/* Lowers the exponents as little as leaves no entry above its line's pivot. */
+static void lower_until_valid(struct descent descent) {
+  const struct outlook outlook = descent.outlook;
+  const struct pattern *lists = &outlook.matrix->lists;
+  const int64_t *potentials = outlook.other->exponents;
+  struct frontier *frontier = &descent.frontier;
+  int64_t *exponents = descent.exponents;
   for (int32_t k = 0; k < lists->n; k++)
-    if (excess[k]) frontier_offer(frontier, k, exponents[k] - potentials[k]);
+    if (descent.excess[k]) frontier_offer(frontier, k, exponents[k] - potentials[k]);
   while (frontier->size > 0) {
     const int32_t mate = frontier_take(frontier), line = outlook.other->mates[mate];
     const int64_t limit = pivot_weight(outlook, line) + exponents[mate];
@@ -59,37 +74,34 @@ static void lower_until_valid(const struct context *context, struct outlook outl
   }
 }
 
-struct tempering {
-  struct frontier frontier;
-  uint8_t *excess;
-  int64_t *pivots; /* weights, by column */
-  int64_t *row_exponents, *column_exponents;
-};
+enum { OF_COLUMNS, OF_ROWS, DESCENTS };
 
-static ilium_status temper(struct context *context, const struct weighted *rows,
-                           const struct weighted *columns, enum division division,
-                           struct tempering *work, struct matching *matching) {
+/* `pivots` is scratch for the pivots' weights, by column. */
+static ilium_status temper(struct context *context, struct descent descents[DESCENTS],
+                           enum division division, int64_t *pivots, struct matching *matching) {
+  const struct weighted *rows = descents[OF_COLUMNS].outlook.matrix;
+  const struct outlook by_columns = descents[OF_ROWS].outlook;
   const int32_t n = rows->lists.n, *row_of_column = matching->columns.mates;
-  const struct outlook by_rows = {rows, &matching->rows, &matching->columns};
-  const struct outlook by_columns = {columns, &matching->columns, &matching->rows};
+  int64_t *row_exponents = descents[OF_ROWS].exponents;
+  int64_t *column_exponents = descents[OF_COLUMNS].exponents;
   const int halves = division == DIVIDE_ROWS ? 0 : division == DIVIDE_BOTH ? 1 : 2;
-  TRY(frontier_create(context, n, &work->frontier));
 #pragma omp parallel for num_threads(context_threads_for(context, n))
   for (int32_t j = 0; j < n; j++) {
-    work->pivots[j] = pivot_weight(by_columns, j);
-    work->column_exponents[j] = -work->pivots[j] * halves / 2;
+    pivots[j] = pivot_weight(by_columns, j);
+    column_exponents[j] = -pivots[j] * halves / 2;
   }
-  TRY(balance_exponents(context, rows, columns, matching, work->pivots, work->column_exponents));
+  TRY(balance_exponents(context, rows, by_columns.matrix, matching, pivots, column_exponents));
 #pragma omp parallel for num_threads(context_threads_for(context, n))
   for (int32_t j = 0; j < n; j++)
-    work->row_exponents[row_of_column[j]] = -work->pivots[j] - work->column_exponents[j];
-  lower_until_valid(context, by_rows, &work->frontier, work->excess, work->column_exponents);
-  lower_until_valid(context, by_columns, &work->frontier, work->excess, work->row_exponents);
+    row_exponents[row_of_column[j]] = -pivots[j] - column_exponents[j];
+  for (int d = 0; d < DESCENTS; d++) find_excess(context, &descents[d]);
+#pragma omp parallel for num_threads(pattern_threads(context, &rows->lists))
+  for (int d = 0; d < DESCENTS; d++) lower_until_valid(descents[d]);
 #pragma omp parallel for num_threads(context_threads_for(context, n))
   for (int32_t j = 0; j < n; j++) {
-    const int64_t raised = -work->pivots[j] - work->row_exponents[row_of_column[j]];
-    matching->columns.exponents[j] = (work->column_exponents[j] + raised) / 2;
-    matching->rows.exponents[row_of_column[j]] = -work->pivots[j] - matching->columns.exponents[j];
+    const int64_t raised = -pivots[j] - row_exponents[row_of_column[j]];
+    matching->columns.exponents[j] = (column_exponents[j] + raised) / 2;
+    matching->rows.exponents[row_of_column[j]] = -pivots[j] - matching->columns.exponents[j];
   }
   return ILIUM_OK;
 }
@@ -98,19 +110,25 @@ ilium_status scaling_temper(struct context *context, const struct weighted *rows
                             const struct weighted *columns, enum division division,
                             struct matching *matching) {
   const int32_t n = rows->lists.n;
-  struct tempering work = {.excess = NEW(context, uint8_t, n),
-                           .pivots = NEW(context, int64_t, n),
-                           .row_exponents = NEW(context, int64_t, n),
-                           .column_exponents = NEW(context, int64_t, n)};
-  const ilium_status status =
-      work.excess && work.pivots && work.row_exponents && work.column_exponents
-          ? temper(context, rows, columns, division, &work, matching)
-          : OUT_OF_MEMORY(context);
-  frontier_free(&work.frontier);
-  memory_free(work.excess);
-  memory_free(work.pivots);
-  memory_free(work.row_exponents);
-  memory_free(work.column_exponents);
+  struct descent descents[DESCENTS] = {
+      [OF_COLUMNS].outlook = {rows, &matching->rows, &matching->columns},
+      [OF_ROWS].outlook = {columns, &matching->columns, &matching->rows}};
+  int64_t *pivots = NEW(context, int64_t, n);
+  ilium_status status = pivots ? ILIUM_OK : OUT_OF_MEMORY(context);
+  for (int d = 0; d < DESCENTS && status == ILIUM_OK; d++) {
+    descents[d].exponents = NEW(context, int64_t, n);
+    descents[d].excess = NEW(context, uint8_t, n);
+    status = descents[d].exponents && descents[d].excess
+                 ? frontier_create(context, n, &descents[d].frontier)
+                 : OUT_OF_MEMORY(context);
+  }
+  if (status == ILIUM_OK) status = temper(context, descents, division, pivots, matching);
+  for (int d = 0; d < DESCENTS; d++) {
+    frontier_free(&descents[d].frontier);
+    memory_free(descents[d].excess);
+    memory_free(descents[d].exponents);
+  }
+  memory_free(pivots);
   return status;
 }
 

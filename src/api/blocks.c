@@ -79,7 +79,7 @@ static ilium_status plan_if_better(ilium_solver *solver, struct fill *fill) {
   const struct pattern *rows = &analysis->matrix.rows;
   enum ordering used = analysis->ordering;
   if (!analysis->sequence.rows) TRY(find_sequence(solver, &used));
-  bool lean = !needs_a_grid(analysis);
+  bool lean = !needs_a_grid(analysis) && analysis->sequence.upper;
   if (lean) {
     const struct fill_request request = {true, most_lean_multiply_adds(solver)};
     TRY(fill_find(context, rows, &analysis->sequence, request, fill));
@@ -92,6 +92,7 @@ static ilium_status plan_if_better(ilium_solver *solver, struct fill *fill) {
   analysis->ordering = used;
   if (lean) return plan_form(solver, fill, 0);
   fill_free(fill);
+  TRY(sequence_end_with_largest(context, &analysis->sequence));
   TRY(fill_find(context, rows, &analysis->sequence, (struct fill_request){false, INFINITY}, fill));
   return plan_form(solver, fill, analysis->block_size > 0 ? analysis->block_size : WIDEST_BAND);
 }

@@ -32,8 +32,7 @@ static ilium_status replay_with_trace(ilium_solver *solver, struct portion_time 
   TRY(replay_values(analysis, &solver->factorization.report));
   if (!times) return ILIUM_OK;
   TRY(device_copy(analysis->device, times, tables->times, bytes));
-  return write_trace(&solver->context, solver->options.trace, &analysis->plan,
-                     analysis->machine.capacity.slots, times);
+  return write_trace(solver, times);
 }
 
 ilium_status replay_plan(ilium_solver *solver) {

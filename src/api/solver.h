@@ -290,7 +290,6 @@ ilium_status solver_get_permutation(ilium_solver *solver, int64_t *order);
 ilium_status write_picture(ilium_solver *solver);
 
 /* trace.c */
-ilium_status write_trace(struct context *context, const char *path, const struct plan *plan,
-                         int32_t slots, const struct portion_time *times);
+ilium_status write_trace(ilium_solver *solver, const struct portion_time *times);
 
 #endif

@@ -71,7 +71,6 @@ static void sort_by_component(const struct walk *walk, const int32_t *pivot_colu
   memset(starts, 0, sizeof *starts * (size_t)count);
   for (int32_t v = 0; v < sequence->n; ++v) ++starts[count - 1 - walk->vertices[v].low];
   for (int32_t c = 0, sum = 0; c < count; ++c) {
-    sequence->largest_component = MAX(sequence->largest_component, starts[c]);
     sum += starts[c];
     starts[c] = sum - starts[c];
   }
@@ -90,6 +89,7 @@ ilium_status sequence_build(struct context *context, const struct pattern *rows,
   const int32_t n = rows->n;
   struct walk walk = {rows, NEW(context, struct vertex, n), NEW(context, int32_t, n), 0, 0, 0};
   *sequence = (struct sequence){.n = n,
+                                .upper = true,
                                 .rows = NEW(context, int32_t, n),
                                 .columns = NEW(context, int32_t, n),
                                 .row_position = NEW(context, int32_t, n),
@@ -110,6 +110,38 @@ ilium_status sequence_build(struct context *context, const struct pattern *rows,
   memory_free(walk.vertices);
   memory_free(walk.open);
   return allocated ? ILIUM_OK : OUT_OF_MEMORY(context);
+}
+
+static int32_t start_of_largest(const struct sequence *sequence) {
+  int32_t start = 0;
+  for (int32_t first = 0, end = 0, size = 0; first < sequence->n; first = end) {
+    while (end < sequence->n && sequence->component[end] == sequence->component[first]) ++end;
+    if (end - first < size) continue;
+    start = first;
+    size = end - first;
+  }
+  return start;
+}
+
+ilium_status sequence_end_with_largest(struct context *context, struct sequence *sequence) {
+  const int32_t n = sequence->n, start = start_of_largest(sequence);
+  int32_t *component = NEW(context, int32_t, n);
+  if (!component) return OUT_OF_MEMORY(context);
+  memcpy(component, sequence->component, sizeof *component * (size_t)n);
+  for (int32_t end = n, first = n, next = start, number = component[start]; end > start;
+       end = first, ++number) {
+    while (first > start && component[first - 1] == component[end - 1]) --first;
+    for (int32_t k = first; k < end; ++k) {
+      sequence->component[next] = number;
+      sequence->row_position[sequence->rows[k]] = next;
+      sequence->column_position[sequence->columns[k]] = next++;
+    }
+  }
+  for (int32_t k = 0; k < n; ++k)
+    sequence->rows[sequence->row_position[k]] = sequence->columns[sequence->column_position[k]] = k;
+  sequence->upper &= component[start] == component[n - 1];
+  memory_free(component);
+  return ILIUM_OK;
 }
 
 ilium_status sequence_inner_entries(struct context *context, const struct pattern *rows,

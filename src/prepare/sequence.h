@@ -6,7 +6,8 @@
 #include "matrix/matrix.h"
 
 struct sequence {
-  int32_t n, component_count, largest_component;
+  int32_t n, component_count;
+  bool upper;                              /* the permuted matrix is block upper triangular */
   int32_t *rows, *columns;                 /* the matrix's row and column at each position */
   int32_t *row_position, *column_position; /* their inverses */
   int32_t *component;                      /* by position; never decreasing */
@@ -17,6 +18,11 @@ struct sequence {
 ilium_status sequence_build(struct context *context, const struct pattern *rows,
                             const int32_t *pivot_rows, const int32_t *pivot_columns,
                             struct sequence *sequence);
+
+/* Moves the components that follow the largest in front of it, in reverse order. If the matrix is
+ * factored whole, that spares the entries in their columns all fill. It is then no longer upper
+ * triangular, but no component's pivots change another's values. */
+ilium_status sequence_end_with_largest(struct context *context, struct sequence *sequence);
 
 /* The entries that lie within a component, in the matrix's own numbering. The caller frees them,
  * after a failure too. */

@@ -85,7 +85,7 @@ static int count_fill(const struct sample *sample, const struct analysis *analys
     for (int j = 0; j < n; ++j)
       full[i * n + j] = AT(sample, sequence->rows[i], sequence->columns[j]) != 0;
     for (int k = 0; k < i; ++k) {
-      assert_true(!full[i * n + k] || component[k] == component[i]);
+      assert_true(!full[i * n + k] || component[k] == component[i] || !sequence->upper);
       for (int j = k + 1; full[i * n + k] && j < n; ++j)
         if (!is_lean(&analysis->blocks) || component[j] == component[k])
           full[i * n + j] |= full[k * n + j];
@@ -130,21 +130,54 @@ static void auto_leaves_dense_work_to_fronts(void **state) {
   rig_free(&rig);
 }
 
-/* The last band has more sources than a thread block looks up at once. */
-static void a_supply_row_collects_from_every_band(void **state) {
+static int32_t count_copies(const struct analysis *analysis) {
+  int32_t copies = 0;
+  for (int32_t j = 0; j < analysis->plan.schedule.job_count; ++j)
+    copies += analysis->blocks.grid.jobs[j].copies;
+  return copies;
+}
+
+/* Ordered, the last bands are crowded. Atomic, an update has more sources than a thread block looks
+ * up at once. */
+static void supply_rows_collect_from_every_band(void **state) {
   (void)state;
   const int n = scaled_down(900, 700);
-  struct sample sample = blank_sample((struct recipe){UNSYMMETRIC, ILIUM_DOUBLE, n, 0, false});
-  for (int k = 0; k < n; ++k) {
-    AT(&sample, n - 1, k) = -1.0 / (1 + k % 4);
-    AT(&sample, k, n - 1) = 0.5;
-    AT(&sample, k, k) = 4;
+  for (int atomic = 0; atomic < 2; ++atomic) {
+    struct sample sample = blank_sample((struct recipe){UNSYMMETRIC, ILIUM_DOUBLE, n, 0, false});
+    for (int k = 0; k < n; ++k) {
+      for (int rail = n - 3 + 2 * atomic; rail < n; ++rail) {
+        AT(&sample, rail, k) = -1.0 / (1 + (k + rail) % 4);
+        AT(&sample, k, rail) = 0.5 / (n - rail);
+      }
+      AT(&sample, k, k) = k < n - 3 ? 4 : 400;
+    }
+    struct rig rig = analyzed(sample, joined("layout=blocks block_size=2 tolerance=1e-12",
+                                             atomic ? "conflicts=atomic" : ""));
+    expect_ok(rig.solver, factor(&rig));
+    assert_int_equal(count_copies(&rig.solver->analysis) > 1, !atomic);
+    expect_solves(rig.solver, &rig.sample, ILIUM_PLAIN);
+    assert_int_equal(statistic(rig.solver, "refinement_steps"), 0);
+    rig_free(&rig);
   }
-  struct rig rig = analyzed(sample, "layout=blocks block_size=2 tolerance=1e-12");
-  expect_ok(rig.solver, factor(&rig));
-  expect_solves(rig.solver, &rig.sample, ILIUM_PLAIN);
-  assert_int_equal(statistic(rig.solver, "refinement_steps"), 0);
-  rig_free(&rig);
+}
+
+/* A ring, each of whose rows also has an unknown of its own. The lean form leaves those aside. */
+static void columns_after_the_largest_component_take_no_fill(void **state) {
+  (void)state;
+  enum { RING = 40, N = 2 * RING };
+  double entries[2];
+  for (int seed = 0; seed < 2; ++seed) {
+    struct sample sample = blank_sample((struct recipe){UNSYMMETRIC, ILIUM_DOUBLE, N, 0, false});
+    for (int k = 0; k < N; ++k) {
+      AT(&sample, k, k) = 4;
+      AT(&sample, k % RING, k < RING ? (k + 1) % RING : k) = 1;
+    }
+    struct rig rig = analyzed(sample, form(seed));
+    check(&rig);
+    entries[seed] = statistic(rig.solver, "factor_nnz");
+    rig_free(&rig);
+  }
+  assert_true(entries[0] == entries[1]);
 }
 
 static void pivots_that_cancel_are_exchanged_once(void **state) {
@@ -225,7 +258,8 @@ int main(int argc, char **argv) {
       cmocka_unit_test(the_factors_hold_the_unsymmetric_fill_and_no_more),
       cmocka_unit_test(auto_gives_a_shuffled_triangle_no_fill),
       cmocka_unit_test(auto_leaves_dense_work_to_fronts),
-      cmocka_unit_test(a_supply_row_collects_from_every_band),
+      cmocka_unit_test(supply_rows_collect_from_every_band),
+      cmocka_unit_test(columns_after_the_largest_component_take_no_fill),
       cmocka_unit_test(pivots_that_cancel_are_exchanged_once),
       cmocka_unit_test(ordered_updates_give_the_same_bits_every_time),
       cmocka_unit_test(a_circuit_that_floats_becomes_singular),

@@ -34,6 +34,12 @@ struct source {
 struct block_job {
   int32_t kind, band, first_block;
   int32_t source_begin, source_end;
+
+  /* A crowded band has spare copies of its values, which start as zeros. Each of its updates writes
+   * the copy that lies `shift` past the band. A last SSSSM without sources adds up `copies` of
+   * them, which lie `copy_size` apart from `shift` on. */
+  int32_t copies;
+  int64_t shift, copy_size;
 };
 
 struct block_grid {
@@ -97,6 +103,13 @@ EVERYWHERE struct strand strand_of(const struct block_grid *grid, const struct b
     strand.rows = grid->strand_rows[block->first_strand + rank];
   }
   return strand;
+}
+
+EVERYWHERE int64_t end_of_values(const struct block_grid *grid, const struct block *block) {
+  int last = WIDEST_BAND - 1;
+  while (last > 0 && !has_bit(block->columns, last)) --last;
+  const struct strand strand = strand_of(grid, block, last);
+  return strand.first_value + count_bits(strand.rows);
 }
 
 /* The first block of a band's side that is not above `row_band`, or the end of them. */

@@ -3,12 +3,23 @@
  * A band's sources are cut into groups that deepen towards the earliest. Each group is an update,
  * but for the last, which GETRF, TSTRF and GESSM apply themselves. So little is left to do when the
  * last source ends, and there are few tasks. The Container merges the updates further, unless they
- * are atomic: then none waits for another. */
+ * are atomic: then none waits for another.
+ *
+ * Nearly every pivot of a circuit updates its supply rails, and in one chain that would outlast all
+ * other work. The updates of such a "crowded" band run side by side, each on a copy of its own. */
 #include "layout/blocks/cutter.h"
 #include "support/memory.h"
 
 /* Each group may be this many times as deep as the next. A source counts as at least this deep. */
 enum { DEEPENING = 4, LEAST_DEPTH = 4 };
+
+/* A band is crowded if it has this many sources, and their depth is this part of the grid's work.
+ * That is counted in pairs of strands, and a block costs as much as BLOCK_PAIRS of them. */
+enum { CROWD = 128, CROWDED_PART = 512, BLOCK_PAIRS = 100 };
+
+/* A crowded band's groups grow to this part of the work, or this many full sources. All copies
+ * together are at most this part of the factors, and SPARE_VALUES more. */
+enum { GROUP_PART = 4096, GROUP_SOURCES = 32, SPARE_PART = 8, SPARE_VALUES = 1 << 16 };
 
 struct lister {
   const struct cutter *cutter;
@@ -19,6 +30,8 @@ struct lister {
   int32_t *finishers; /* by band and side: the task that ends its blocks */
   int32_t *rows_from; /* by block: its rows, and those of the later ones of its band and side */
   int32_t *cuts;      /* where the groups of one band's sources meet, from the end */
+  double work;
+  int64_t spare_values; /* what copies may still take */
 };
 
 /* What some sources subtract from one side of a band. */
@@ -27,11 +40,16 @@ struct update_size {
   double strands; /* pairs of them, over all blocks */
 };
 
+/* It is 0 where a source has nothing to multiply its blocks by, as in a triangular matrix. */
 static int source_depth(const struct block_grid *grid, const struct source *source) {
   uint64_t columns = 0;
-  for (int side = LOWER; side <= UPPER; ++side)
-    if (source->blocks[side] != NO_BLOCK) columns |= grid->blocks[source->blocks[side]].columns;
-  return MAX(count_bits(columns), LEAST_DEPTH);
+  for (int side = LOWER; side <= UPPER; ++side) {
+    const int32_t own = source->blocks[side];
+    const int32_t last_facing = grid->block_starts[2 * source->band + 2 - side] - 1;
+    if (own != NO_BLOCK && grid->row_bands[last_facing] >= grid->row_bands[own])
+      columns |= grid->blocks[own].columns;
+  }
+  return columns ? MAX(count_bits(columns), LEAST_DEPTH) : 0;
 }
 
 /* This takes every block for dense, and the left ones to have all columns of the right one. */
@@ -71,6 +89,7 @@ static struct task describe_task(const struct lister *lister, const struct block
   for (int32_t s = job->source_begin; s < job->source_end; ++s)
     task.depth += source_depth(grid, &grid->sources[s]);
   task.time = (float)(costs->multiply_add * size.strands * WIDEST_BAND * WIDEST_BAND / units);
+  task.time += (float)(costs->entry * job->copies * (double)job->copy_size / units);
   task.operations = (float)(size.multiply_adds * lister->operations_each);
   return task;
 }
@@ -97,20 +116,20 @@ static ilium_status add_task(struct lister *lister, struct block_job job, int32_
 
 static ilium_status wait_for_sources(struct lister *lister) {
   const struct block_job *job = &lister->tasks[lister->graph.count - 1];
-  for (int32_t s = job->source_begin; s < job->source_end; ++s)
-    for (int side = LOWER; side <= UPPER; ++side) {
-      const int32_t band = lister->cutter->grid->sources[s].band;
+  for (int32_t s = job->source_begin; s < job->source_end; ++s) {
+    const struct source *source = &lister->cutter->grid->sources[s];
+    if (source_depth(lister->cutter->grid, source) == 0) continue;
+    for (int side = LOWER; side <= UPPER; ++side)
       TRY(graph_add_dependency(lister->cutter->context, &lister->graph,
-                               lister->finishers[2 * band + side]));
-    }
+                               lister->finishers[2 * source->band + side]));
+  }
   return ILIUM_OK;
 }
 
 /* Group g, counted from the last, is the sources cuts[g + 1] .. cuts[g]. Gives their number. */
-static int32_t group_sources(const struct lister *lister, int32_t band) {
+static int32_t group_sources(const struct lister *lister, int32_t band, int32_t deepest) {
   const struct block_grid *grid = lister->cutter->grid;
   const int32_t first = grid->source_starts[band];
-  const int32_t deepest = MAX(lister->cutter->machine->capacity.max_depth, WIDEST_BAND);
   int32_t groups = 0, s = lister->cuts[0] = grid->source_starts[band + 1];
   for (int32_t room = MAX(lister->cutter->width, LEAST_DEPTH); groups == 0 || s > first;
        room = MIN(room * DEEPENING, deepest)) {
@@ -123,26 +142,83 @@ static int32_t group_sources(const struct lister *lister, int32_t band) {
   return groups;
 }
 
+static int64_t band_values(const struct block_grid *grid, int32_t band) {
+  const int32_t *range = &grid->block_starts[2 * (int64_t)band];
+  return end_of_values(grid, &grid->blocks[range[2] - 1]) - grid->blocks[range[0]].first_value;
+}
+
+/* Groups the sources of a crowded band, and gives the copies that they need. Any other gives 0. */
+static int32_t group_crowd(const struct lister *lister, int32_t band) {
+  const struct block_grid *grid = lister->cutter->grid;
+  const int32_t *range = &grid->source_starts[band];
+  if (grid->atomic || range[1] - range[0] < CROWD) return 0;
+  int32_t depth = 0;
+  for (int32_t s = range[0]; s < range[1]; ++s) depth += source_depth(grid, &grid->sources[s]);
+  if (depth < lister->work / CROWDED_PART) return 0;
+  const int32_t least = GROUP_SOURCES * MAX(lister->cutter->width, LEAST_DEPTH);
+  const int32_t copies =
+      group_sources(lister, band, MAX((int32_t)(lister->work / GROUP_PART), least)) - 1;
+  return copies * band_values(grid, band) <= lister->spare_values ? copies : 0;
+}
+
+static ilium_status wait_for_tasks(struct lister *lister, int32_t first) {
+  for (int32_t task = first; task < lister->graph.count - 1; ++task)
+    TRY(graph_add_dependency(lister->cutter->context, &lister->graph, task));
+  return ILIUM_OK;
+}
+
+/* All groups but the last. *awaited becomes the first of the tasks that GETRF must wait for. */
+static ilium_status list_updates(struct lister *lister, int32_t band, int32_t *awaited) {
+  const struct block_grid *grid = lister->cutter->grid;
+  struct plan *plan = lister->cutter->plan;
+  const int32_t *range = &grid->block_starts[2 * (int64_t)band];
+  const int32_t first = lister->graph.count, copies = group_crowd(lister, band);
+  const int32_t deepest = MAX(lister->cutter->machine->capacity.max_depth, WIDEST_BAND);
+  const int32_t updates = copies > 0 ? copies : group_sources(lister, band, deepest) - 1;
+  struct block_job job = {.kind = SSSSM, .band = band, .first_block = range[0]};
+  if (copies > 0) {
+    job.copy_size = band_values(grid, band);
+    job.shift = plan->factor_size + copies * job.copy_size - grid->blocks[range[0]].first_value;
+    plan->factor_size += copies * job.copy_size;
+    lister->spare_values -= copies * job.copy_size;
+  }
+  *awaited = first;
+  for (int32_t g = updates; g > 0; --g) {
+    const bool follows = !grid->atomic && copies == 0 && g < updates;
+    job.source_begin = lister->cuts[g + 1];
+    job.source_end = lister->cuts[g];
+    job.shift -= job.copy_size;
+    TRY(add_task(lister, job, range[2] - range[0], follows ? lister->graph.count - 1 : NO_TASK));
+    TRY(wait_for_sources(lister));
+    *awaited += follows;
+  }
+  if (copies == 0) return ILIUM_OK;
+  job.source_begin = job.source_end;
+  job.copies = copies;
+  *awaited = lister->graph.count;
+  TRY(add_task(lister, job, range[2] - range[0], NO_TASK));
+  return wait_for_tasks(lister, first);
+}
+
 static ilium_status list_band(struct lister *lister, int32_t band) {
   struct context *context = lister->cutter->context;
   const struct block_grid *grid = lister->cutter->grid;
   struct task_graph *graph = &lister->graph;
-  const int32_t *range = &grid->block_starts[2 * (int64_t)band], *cuts = lister->cuts;
-  const int32_t first_update = graph->count;
-  for (int32_t g = group_sources(lister, band) - 1; g > 0; --g) {
-    const bool follows = !grid->atomic && graph->count > first_update;
-    TRY(add_task(lister, (struct block_job){SSSSM, band, range[0], cuts[g + 1], cuts[g]},
-                 range[2] - range[0], follows ? graph->count - 1 : NO_TASK));
-    TRY(wait_for_sources(lister));
-  }
+  const int32_t *range = &grid->block_starts[2 * (int64_t)band];
+  int32_t awaited = 0;
+  TRY(list_updates(lister, band, &awaited));
   const int32_t diagonal = graph->count;
-  TRY(add_task(lister, (struct block_job){GETRF, band, range[0], cuts[1], cuts[0]}, 1, NO_TASK));
+  struct block_job job = {.kind = GETRF,
+                          .band = band,
+                          .first_block = range[0],
+                          .source_begin = lister->cuts[1],
+                          .source_end = lister->cuts[0]};
+  TRY(add_task(lister, job, 1, NO_TASK));
   TRY(wait_for_sources(lister));
-  for (int32_t update = first_update; update < diagonal; ++update)
-    if (grid->atomic || update == diagonal - 1) TRY(graph_add_dependency(context, graph, update));
+  TRY(wait_for_tasks(lister, awaited));
   for (int side = LOWER; side <= UPPER; ++side) {
-    const struct block_job job = {side == LOWER ? TSTRF : GESSM, band, range[side] + 1, cuts[1],
-                                  cuts[0]};
+    job.kind = side == LOWER ? TSTRF : GESSM;
+    job.first_block = range[side] + 1;
     const int32_t units = range[side + 1] - job.first_block;
     lister->finishers[2 * band + side] = units > 0 ? graph->count : NO_TASK;
     if (units == 0) continue;
@@ -187,7 +263,10 @@ ilium_status schedule_grid(const struct cutter *cutter, int operations_each) {
                           .operations_each = operations_each,
                           .finishers = NEW(context, int32_t, 2 * (int64_t)grid->band_count),
                           .rows_from = NEW(context, int32_t, grid->block_count),
-                          .cuts = NEW(context, int32_t, grid->band_count + 2)};
+                          .cuts = NEW(context, int32_t, grid->band_count + 2),
+                          .work = cutter->fill->multiply_adds / (WIDEST_BAND * WIDEST_BAND) +
+                                  (double)BLOCK_PAIRS * grid->block_count,
+                          .spare_values = cutter->plan->factor_size / SPARE_PART + SPARE_VALUES};
   const ilium_status status = list_and_schedule(&lister);
   graph_free(&lister.graph);
   memory_free(lister.tasks);

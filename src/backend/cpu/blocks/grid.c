@@ -141,8 +141,8 @@ static void add_atomically(scalar *to, scalar value) {
   }
 }
 
-static void add_tile(const struct block_unit *unit, const struct block *block) {
-  scalar *to = unit->factors + block->first_value;
+static void add_tile(const struct block_unit *unit, const struct block *block, int64_t shift) {
+  scalar *to = unit->factors + block->first_value + shift;
   FOR_BITS (k, block->columns) {
     const scalar *column = &unit->scratch->tile[k * PITCH];
     FOR_BITS (i, strand_of(unit->grid, block, k).rows) {
@@ -153,6 +153,14 @@ static void add_tile(const struct block_unit *unit, const struct block *block) {
       ++to;
     }
   }
+}
+
+static void add_copies(const struct block_unit *unit, const struct block_job *job,
+                       const struct block *block) {
+  const int64_t end = end_of_values(unit->grid, block);
+  for (int32_t c = 0; c < job->copies; ++c)
+    for (int64_t e = block->first_value; e < end; ++e)
+      unit->factors[e] += unit->factors[e + job->shift + c * job->copy_size];
 }
 
 /* Stores from[i * step] times a factor in a strand's rows i, and notes their sizes. */
@@ -219,9 +227,10 @@ enum phase TYPED(grid_run_unit)(enum instructions instructions, const struct pla
   const int32_t own = job->first_block + number, first = grid->band_starts[job->band];
   const int side = own >= range[UPPER];
   const struct block *block = &grid->blocks[own];
+  if (job->copies > 0) add_copies(&unit, job, block);
   if (!block->columns || !start_with_products(&unit, job, side, own)) return PHASE_UPDATE;
   if (job->kind == SSSSM) {
-    add_tile(&unit, block);
+    add_tile(&unit, block, job->shift);
     return PHASE_UPDATE;
   }
   scalar *inverses = (scalar *)tables->inverse_pivots + first;

@@ -37,18 +37,26 @@ DEVICE void record_times(portion_time &time, int phase, uint64_t taken, uint64_t
   atomicAdd(reinterpret_cast<SizeBits *>(&time.spent[phase]), SizeBits{now - begun});
 }
 
+DEVICE void report_sizes(const factor_report (&sizes)[GRID_WARPS], factor_report *report) {
+  const factor_report &own = sizes[lane_index() % GRID_WARPS];
+  raise_to(&report->largest_multiplier, own.largest_multiplier);
+  raise_to(&report->largest_upper, own.largest_upper);
+  raise_to(&report->largest_inverse, own.largest_inverse);
+}
+
 template <class T>
 __global__ void __launch_bounds__(GRID_THREADS, sizeof(T) > 8 ? 1 : 2)
     run_grid_batches(const plan_tables plan, const GridTables<T> tables, const TicketRange range) {
   BlockUnit<T> &unit = shared_memory<BlockUnit<T>>();
   const PivotWatch watch = {plan.report, plan.failed, plan.rules.negligible};
   const bool traces = plan.times && threadIdx.x == 0;
+  if (threadIdx.x < GRID_WARPS) unit.sizes[threadIdx.x] = {};
   for (int portion = range.first_portion;;) {
     const uint64_t taken = traces ? nanoseconds_now() : 0;
     if (threadIdx.x == 0) unit.ticket = atomicAdd(range.taken, 1);
     __syncthreads();
     const int64_t ticket = plan.first_tickets[range.first_portion] + unit.ticket;
-    if (ticket >= plan.first_tickets[range.end_portion]) return;
+    if (ticket >= plan.first_tickets[range.end_portion]) break;
     portion = advance_to(plan, ticket, portion, range.end_portion);
     const int index = plan.portions[portion].job;
     const int number =
@@ -63,6 +71,7 @@ __global__ void __launch_bounds__(GRID_THREADS, sizeof(T) > 8 ? 1 : 2)
       record_times(plan.times[portion], job.kind == SSSSM ? PHASE_UPDATE : PHASE_PANEL, taken,
                    begun);
   }
+  if (warp_index() == 0) report_sizes(unit.sizes, plan.report);
 }
 
 #endif

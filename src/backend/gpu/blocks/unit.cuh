@@ -17,6 +17,7 @@ struct BlockUnit {
   };
   strand own[WIDEST_BAND], triangle[WIDEST_BAND]; // the second is of the other side
   T inverses[WIDEST_BAND];
+  factor_report sizes[GRID_WARPS]; // so far; all units' atomics on the one report would queue up
   int ticket;
 };
 
@@ -33,7 +34,10 @@ DEVICE void list_strands(const GridTables<T> &tables, const block_job &job, Dest
                          BlockUnit<T> &unit) {
   const block_grid &grid = tables.grid;
   const int k = thread_index() % WIDEST_BAND, role = thread_index() / WIDEST_BAND;
-  if (role == 3) unit.own[k] = strand_of(&grid, &grid.blocks[to.block], k);
+  if (role == 3) {
+    const strand own = strand_of(&grid, &grid.blocks[to.block], k);
+    unit.own[k] = {own.first_value + job.shift, own.rows};
+  }
   if (role == 2 && job.kind != SSSSM)
     unit.triangle[k] = strand_of(&grid, tables.triangle(job.band, 1 - to.side), k);
   if (role == 1 && job.kind != SSSSM)
@@ -70,6 +74,18 @@ DEVICE void finish_update(const GridTables<T> &tables, const BlockUnit<T> &unit,
     else if (!(sum == T{}))
       subtract_atomically(tables.place(unit.own[column], row), sum);
   });
+}
+
+template <class T>
+DEVICE void add_copies(const GridTables<T> &tables, const block_job &job, const block &own) {
+  const int64_t end = end_of_values(&tables.grid, &own);
+  for (int64_t e = own.first_value + thread_index(); e < end; e += GRID_THREADS) {
+    const T *copy = tables.factors + e + job.shift;
+    T sum = {};
+#pragma unroll 8
+    for (int c = 0; c < job.copies; ++c) sum += copy[c * job.copy_size];
+    tables.factors[e] += sum;
+  }
 }
 
 // A thread's part of a row: the columns `part`, part + ROW_THREADS, and so on.
@@ -128,7 +144,7 @@ DEVICE void eliminate_rows(uint64_t pivots, bool on_diagonal, double negligible,
 // The pivots lie on the tile's diagonal.
 template <class T>
 DEVICE void store_pivots(const GridTables<T> &tables, int band, const PivotWatch &watch,
-                         const BlockUnit<T> &unit) {
+                         BlockUnit<T> &unit) {
   const int k = thread_index(), position = tables.grid.band_starts[band] + k;
   if (k >= WIDEST_BAND) return;
   T inverse = {};
@@ -141,13 +157,14 @@ DEVICE void store_pivots(const GridTables<T> &tables, int band, const PivotWatch
       atomicOr(&watch.report->indefinite, 1);
     }
   }
-  raise_to(&watch.report->largest_inverse, magnitude(inverse));
+  raise_to(&unit.sizes[warp_index()].largest_inverse, magnitude(inverse));
 }
 
 // A definite matrix's factors cannot grow.
 template <class T>
-DEVICE void store_rows(const GridTables<T> &tables, int kind, factor_report *report,
-                       const BlockUnit<T> &unit, RowShare<T> &share) {
+DEVICE void store_rows(const GridTables<T> &tables, int kind, BlockUnit<T> &unit,
+                       RowShare<T> &share) {
+  factor_report *report = &unit.sizes[warp_index()];
   double multiplier = 0, upper = 0;
   share.for_each([&](int column, T entry) {
     const bool above = kind == GETRF && share.row < column;
@@ -168,6 +185,7 @@ template <class T>
 DEVICE void finish_panel(const GridTables<T> &tables, const block_job &job, Destination to,
                          const PivotWatch &watch, BlockUnit<T> &unit, BlockSums<T> &sums) {
   const bool on_diagonal = job.kind == GETRF;
+  const block own = tables.grid.blocks[to.block];
   RowShare<T> share;
   subtract_from_stored(tables, on_diagonal, unit, sums);
   sums.for_each([&](int row, int column, T sum) { unit.tile[row * unit.PITCH + column] = sum; });
@@ -181,8 +199,10 @@ DEVICE void finish_panel(const GridTables<T> &tables, const block_job &job, Dest
           tables.entry(row, column + share.part);
     __syncthreads();
   }
-  eliminate_rows(tables.grid.blocks[to.block].columns, on_diagonal, watch.negligible, unit, share);
-  store_rows(tables, job.kind, watch.report, unit, share);
+  constexpr int WARP_ROWS = WARP / ROW_THREADS;
+  if (!on_diagonal && (own.rows >> warp_index() * WARP_ROWS) % (1 << WARP_ROWS) == 0) return;
+  eliminate_rows(own.columns, on_diagonal, watch.negligible, unit, share);
+  store_rows(tables, job.kind, unit, share);
   if (on_diagonal) store_pivots(tables, job.band, watch, unit);
 }
 
@@ -192,6 +212,7 @@ DEVICE void run_block_unit(const GridTables<T> &tables, const block_job &job, in
   const int block = job.first_block + number;
   const Destination to = {block, block >= tables.grid.block_starts[2 * job.band + UPPER],
                           tables.grid.row_bands[block]};
+  if (job.copies > 0) return add_copies(tables, job, tables.grid.blocks[block]);
   BlockSums<T> sums;
   list_strands(tables, job, to, unit);
   const bool updated = add_products(tables, job, to, unit.stream, sums);

@@ -5,6 +5,7 @@
 
 #include "backend/cpu/blocks/lean.h"
 #include "backend/resident_blocks.h"
+#include "order/counts.h"
 #include "pivot/left_looking.h"
 #include "support/memory.h"
 
@@ -19,6 +20,7 @@ static const double PIVOT_THRESHOLD = 0.01, MOST_SEARCH_WORK = 1e9, MOST_SEARCH_
 
 struct reordering {
   struct pattern inner, graph;
+  struct elimination elimination; /* its postorder keeps subtrees together, and so in few bands */
   int32_t *rows, *columns;
 };
 
@@ -38,8 +40,12 @@ static ilium_status order_components(ilium_solver *solver, struct reordering *wo
   const int32_t *row_of_column = analysis->preparation.row_of_column;
   TRY(graph_of_matrix(context, &work->inner, row_of_column, &work->graph));
   TRY(order_graph(context, &work->graph, &analysis->request, work->columns, used));
-  for (int32_t k = 0; k < n; ++k)
-    work->rows[k] = row_of_column ? row_of_column[work->columns[k]] : work->columns[k];
+  TRY(elimination_analyze(context, &work->graph, work->columns, &work->elimination));
+  for (int32_t column = 0; column < n; ++column) {
+    const int32_t k = work->elimination.rank[column];
+    work->columns[k] = column;
+    work->rows[k] = row_of_column ? row_of_column[column] : column;
+  }
   sequence_free(sequence);
   return sequence_build(context, rows, work->rows, work->columns, sequence);
 }
@@ -55,6 +61,7 @@ static ilium_status find_sequence(ilium_solver *solver, enum ordering *used) {
   const ilium_status status = order_components(solver, &work, used);
   pattern_free(&work.inner);
   pattern_free(&work.graph);
+  elimination_free(&work.elimination);
   memory_free(work.rows);
   memory_free(work.columns);
   return status;

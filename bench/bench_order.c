@@ -31,6 +31,7 @@ static const struct {
                {"spectral", ORDERING_DISSECTION, BISECTION_SPECTRAL},
                {"auto", ORDERING_AUTO, BISECTION_MULTILEVEL}};
 
+enum { METIS, AMD, DISSECTION }; /* their places above */
 enum { MAX_REPEATS = 99 };
 
 struct settings {
@@ -42,6 +43,48 @@ struct settings {
 struct measurement {
   double seconds, cpu_seconds, megabytes, operations;
 };
+
+/* Ratios over the files, of which the larger is the worse. */
+struct tally {
+  int count;
+  double logarithms, worst;
+};
+
+static struct {
+  struct tally operations, seconds; /* against METIS's */
+  struct tally excess;              /* operations against the fewer of AMD's and the dissection's */
+} tallies[COUNT_OF(CHOICES)];
+
+static void add_ratio(struct tally *tally, double ratio) {
+  if (isnan(ratio)) return;
+  *tally =
+      (struct tally){tally->count + 1, tally->logarithms + log(ratio), fmax(tally->worst, ratio)};
+}
+
+static double mean_of(struct tally tally) { return exp(tally.logarithms / tally.count); }
+
+static void tally_file(const struct measurement *results) {
+  const double amd = results[AMD].operations, dissection = results[DISSECTION].operations;
+  const double better = isnan(amd + dissection) ? NAN : fmin(amd, dissection);
+  for (int c = 0; c < COUNT_OF(CHOICES); c++) {
+    add_ratio(&tallies[c].operations, results[c].operations / results[METIS].operations);
+    add_ratio(&tallies[c].seconds, results[c].seconds / results[METIS].seconds);
+    add_ratio(&tallies[c].excess, results[c].operations / better);
+  }
+}
+
+static void show_tallies(void) {
+  puts("geometric mean (worst)");
+  for (int c = AMD; c < COUNT_OF(CHOICES); c++) {
+    if (tallies[c].operations.count > 0)
+      printf("  %-10s operations / METIS's %.3f (%.3f), speed / METIS's %.2f (%.2f)\n",
+             CHOICES[c].name, mean_of(tallies[c].operations), tallies[c].operations.worst,
+             1 / mean_of(tallies[c].seconds), 1 / tallies[c].seconds.worst);
+    if (tallies[c].excess.count > 0)
+      printf("  %-10s operations / the better of amd and dissection %.3f (%.3f)\n", CHOICES[c].name,
+             mean_of(tallies[c].excess), tallies[c].excess.worst);
+  }
+}
 
 static int compare_times(const void *a, const void *b) {
   const struct measurement *first = a, *second = b;
@@ -87,21 +130,21 @@ static ilium_status show_profile(struct context *context, const struct pattern *
 
 static ilium_status compare(struct context *context, const struct settings *settings,
                             const struct pattern *graph, const int32_t *partner, int32_t *order) {
-  struct measurement metis = {NAN, NAN, NAN, NAN};
+  struct measurement results[COUNT_OF(CHOICES)];
   puts("  ordering     seconds  CPU seconds  peak MB  operations  / METIS's  speed / METIS's");
   for (int c = 0; c < COUNT_OF(CHOICES); c++) {
+    results[c] = (struct measurement){NAN, NAN, NAN, NAN};
     if (settings->orderings && !strstr(settings->orderings, CHOICES[c].name)) continue;
     const struct order_request request = {CHOICES[c].ordering, CHOICES[c].bisection, partner, NULL};
-    const bool is_metis = request.ordering == ORDERING_METIS;
-    struct measurement own;
-    TRY(measure(context, graph, &request, is_metis ? 1 : settings->repeats, order, &own));
-    if (is_metis) metis = own;
+    TRY(measure(context, graph, &request, c == METIS ? 1 : settings->repeats, order, &results[c]));
+    const struct measurement own = results[c], metis = results[METIS];
     printf("  %-10s %9.4f %12.4f %8.0f %11.4e %10.3f %16.2f\n", CHOICES[c].name, own.seconds,
            own.cpu_seconds, own.megabytes, own.operations, own.operations / metis.operations,
            metis.seconds / own.seconds);
     if (settings->verbose && request.ordering == ORDERING_DISSECTION)
       TRY(show_profile(context, graph, request, order));
   }
+  tally_file(results);
   return ILIUM_OK;
 }
 
@@ -163,5 +206,6 @@ int main(int count, char **arguments) {
     pattern_free(&graph);
     (void)fflush(stdout);
   }
+  if (count - optind > 1) show_tallies();
   return (int)worst;
 }

@@ -16,6 +16,9 @@ ilium_example(readme ${CMAKE_CURRENT_BINARY_DIR}/readme.c "^x = 1 2 3\n$")
 # The sine is an eigenvector, so each step divides it by 1 + dt π².
 ilium_example(refactor ${PROJECT_SOURCE_DIR}/examples/refactor.c "step 7: 0.1539 in the middle")
 
+# Without a load, each of 16 diodes adds the peak of 100 V, less the few tenths that it drops.
+ilium_example(transient ${PROJECT_SOURCE_DIR}/examples/transient.c "1000 ms: 159[0-9] V")
+
 ilium_example(block_lu ${PROJECT_SOURCE_DIR}/examples/block_lu.c "^planned: [^\n]*e-1[5-7]\nas ready: [^\n]*e-1[5-7]\n$")
 target_link_libraries(example_block_lu PRIVATE OpenMP::OpenMP_C)
 ilium_example(schur ${PROJECT_SOURCE_DIR}/examples/schur.c "^x = 1 2 3 4 5\n$")

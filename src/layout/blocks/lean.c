@@ -59,7 +59,8 @@ static void open_span(struct lean *lean, struct span *span) {
 
 static void lay_out_component(struct builder *builder, int32_t first, int32_t end) {
   struct lean *lean = builder->lean;
-  for (int32_t k = first; k < end; ++k) {
+  for (int32_t turn = first; turn < end; ++turn) {
+    const int32_t k = builder->list[turn];
     struct span *lower = &lean->by_pivot[k].lower;
     lower->begin = lean->entries;
     lean->entries += triangle_list(&builder->fill->sides[LOWER], k, lean->rows + lean->entries);
@@ -68,15 +69,25 @@ static void lay_out_component(struct builder *builder, int32_t first, int32_t en
   }
   if (lean->entries > lean->upper_spans[lean->upper_span_count - 1].end)
     lean->upper_spans[lean->upper_span_count++].begin = lean->entries;
-  for (int32_t k = end - 1; k >= first; --k) {
-    open_span(lean, &lean->by_pivot[k].upper);
-    open_span(lean, &builder->above[k]);
+  for (int32_t turn = end - 1; turn >= first; --turn) {
+    open_span(lean, &lean->by_pivot[builder->list[turn]].upper);
+    open_span(lean, &builder->above[builder->list[turn]]);
   }
   lean->upper_spans[lean->upper_span_count - 1].end = lean->entries;
 }
 
+/* Lists each component's pivots by stage, so that a solve seldom waits for the column before. */
+static void order_columns(struct builder *builder) {
+  const int32_t *component = builder->sequence->component;
+  int32_t *next = builder->place;
+  for (int32_t k = builder->lean->n - 1; k >= 0; --k) next[component[k]] = k;
+  for (int32_t p = 0; p < builder->lean->n; ++p)
+    builder->list[next[component[builder->lean->pivots[p]]]++] = builder->lean->pivots[p];
+}
+
 static void lay_out(struct builder *builder) {
   const int32_t *component = builder->sequence->component;
+  order_columns(builder);
   builder->lean->upper_spans[builder->lean->upper_span_count++] = (struct span){0, 0};
   for (int32_t end = builder->lean->n, first = end; end > 0; end = first) {
     while (first > 0 && component[first - 1] == component[end - 1]) --first;
@@ -154,6 +165,14 @@ static ilium_status size_stages(struct builder *builder) {
   return lean->multipliers && lean->multiply_adds ? ILIUM_OK : OUT_OF_MEMORY(context);
 }
 
+static void list_pivots(const struct builder *builder) {
+  struct lean *lean = builder->lean;
+  for (int32_t k = 0, next_heavy = lean->light_count; k < lean->n; ++k) {
+    const int32_t stage = builder->stage[k];
+    lean->pivots[stage == HEAVY ? next_heavy++ : lean->stages[stage + 1].pivot++] = k;
+  }
+}
+
 /* Lists what the light pivots subtract from column j. */
 static void list_multiply_adds(struct builder *builder, int32_t j) {
   struct lean *lean = builder->lean;
@@ -173,14 +192,10 @@ static void list_multiply_adds(struct builder *builder, int32_t j) {
 
 static void list_stages(struct builder *builder) {
   struct lean *lean = builder->lean;
-  for (int32_t k = 0, next_heavy = lean->light_count; k < lean->n; ++k) {
+  for (int32_t k = 0; k < lean->n; ++k) {
     list_multiply_adds(builder, k);
-    if (builder->stage[k] == HEAVY) {
-      lean->pivots[next_heavy++] = k;
-      continue;
-    }
+    if (builder->stage[k] == HEAVY) continue;
     struct stage *next = &lean->stages[builder->stage[k] + 1];
-    lean->pivots[next->pivot++] = k;
     for (int32_t e = lean->by_pivot[k].lower.begin; e < lean->by_pivot[k].lower.end; ++e)
       lean->multipliers[next->multiplier++] = e;
   }
@@ -192,11 +207,12 @@ static ilium_status build(struct builder *builder) {
       !lean->columns || !lean->arrivals || !lean->by_pivot || !lean->pivots || !lean->upper_spans)
     return OUT_OF_MEMORY(builder->context);
   assign_stages(builder);
+  TRY(size_stages(builder));
+  list_pivots(builder);
   count_joining_entries(builder);
   lay_out(builder);
   for (int32_t k = 0; k < lean->n; ++k) place_row(builder, k);
   find_nested_columns(lean);
-  TRY(size_stages(builder));
   list_stages(builder);
   return ILIUM_OK;
 }

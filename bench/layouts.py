@@ -12,7 +12,6 @@ import argparse
 import ctypes
 import math
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -27,13 +26,10 @@ from gpu.problems import Problem
 
 ROOT = Path(__file__).resolve().parent.parent
 TOLERANCE, NEAR = 1e-14, 1.25
-CLOCK = Clock(Host(), repeat=25, budget=0.02)
 
-
-@dataclass(frozen=True)
-class Outcome:
-    seconds: float  # infinite for a failure
-    text: str  # the layout and the device, or the failure
+# The choices take turns, so that a slow moment of the machine does not fall on one of them alone.
+# Each keeps its best round's median. One that is this many times slower than another has one round.
+CLOCK, ROUNDS, HOPELESS = Clock(Host(), repeat=15, budget=0.005), 4, 3
 
 
 def read(path: Path) -> Problem:
@@ -43,33 +39,45 @@ def read(path: Path) -> Problem:
     return Problem(path.name.split(".")[0], "", a, abs(a).sum(axis=1).max(), b[np.newaxis])
 
 
-def measure(library: ctypes.CDLL, problem: Problem, options: dict[str, str]) -> Outcome:
-    a, x = problem.matrix, np.zeros_like(problem.side(0))
-    arrays = (a.indptr.astype(np.int32), a.indices.astype(np.int32), a.data, problem.side(0), x)
-    at = Addresses(*map(CLOCK.memory.address, arrays))
-    solver = ilium.Ilium(library, False, options, None, problem, at)
+class Trial:
+    """A solver with its own copy of the vectors. After a failure its time is infinite."""
 
-    def step() -> None:
-        solver.factor()
-        solver.solve()
+    def __init__(self, library: ctypes.CDLL, problem: Problem, options: dict[str, str]) -> None:
+        a, b = problem.matrix, problem.side(0)
+        self.x, self.seconds, self.failure = 0 * b, math.inf, ""
+        self.arrays = (a.indptr.astype(np.int32), a.indices.astype(np.int32), a.data, b, self.x)
+        at = Addresses(*map(CLOCK.memory.address, self.arrays))
+        self.solver = ilium.Ilium(library, False, options, None, problem, at)
+        self.solver.bind(1, at.b, at.x)
+        try:
+            self.solver.analyze()
+            self.step()
+        except SolverError as failure:
+            self.failure = str(failure)
+        if not self.failure and not (error := problem.backward_error(0, self.x)) <= TOLERANCE:
+            self.failure = f"backward error {error:.0e}"
 
-    try:
-        solver.analyze()
-        solver.bind(1, at.b, at.x)
-        step()
-        seconds = min(median(CLOCK.several(step)) for _ in range(2))
-        taken = solver.statistics()
-    except SolverError as failure:
-        return Outcome(math.inf, str(failure))
-    finally:
-        solver.close()
-    if not (error := problem.backward_error(0, x)) <= TOLERANCE:
-        return Outcome(math.inf, f"backward error {error:.0e}")
-    return Outcome(seconds, f"{taken['layout']}, {taken['device']}")
+    def step(self) -> None:
+        self.solver.factor()
+        self.solver.solve()
+
+    def time_round(self) -> None:
+        self.seconds = min(self.seconds, median(CLOCK.several(self.step)))
+
+    def taken(self) -> str:
+        statistics = self.solver.statistics()
+        return f"{statistics.get('layout')}, {statistics.get('device')}"
 
 
-def cell(outcome: Outcome) -> str:
-    return f"{1e3 * outcome.seconds:.3g}" if math.isfinite(outcome.seconds) else outcome.text
+def race(trials: list[Trial]) -> float:
+    """Gives the best time."""
+    best = math.inf
+    for _ in range(ROUNDS):
+        for trial in trials:
+            if not trial.failure and trial.seconds <= HOPELESS * best:
+                trial.time_round()
+        best = min(trial.seconds for trial in trials)
+    return best
 
 
 def parse() -> argparse.Namespace:
@@ -97,15 +105,19 @@ def main() -> int:
     )
     ratios, failures = {}, 0
     for problem in map(read, settings.files):
-        outcomes = [
-            measure(library, problem, shared | {"layout": layout, "device": device})
+        trials = [
+            Trial(library, problem, shared | {"layout": layout, "device": device})
             for layout, device in (*choices, automatic)
         ]
-        own = outcomes[-1]
-        failures += sum(math.isinf(outcome.seconds) for outcome in outcomes)
-        ratio = ratios[problem.name] = own.seconds / min(outcome.seconds for outcome in outcomes)
-        cells = " | ".join(map(cell, outcomes))
-        print(f"| {problem.name} | {cells} | {own.text} | {ratio:.2f}x |", flush=True)
+        best, own = race(trials), trials[-1]
+        ratios[problem.name] = own.seconds / best
+        failures += sum(bool(trial.failure) for trial in trials)
+        cells = " | ".join(trial.failure or f"{1e3 * trial.seconds:.3g}" for trial in trials)
+        print(
+            f"| {problem.name} | {cells} | {own.taken()} | {own.seconds / best:.2f}x |", flush=True
+        )
+        for trial in trials:
+            trial.solver.close()
     worst, near = max(ratios, key=ratios.__getitem__), sum(r <= NEAR for r in ratios.values())
     print(
         f"\nauto is within {NEAR}x of the best on {near} of {len(ratios)}. The geometric mean is "

@@ -5,6 +5,8 @@ import unittest
 
 from harness import CASES, FACTORS, CommandTest, read_columns, read_index
 
+BLOCKS = [("--layout", "blocks"), ("--layout", "blocks", "--block_size", "8")]
+
 
 class Cases(CommandTest):
     def check(self, case, flags):
@@ -12,7 +14,7 @@ class Cases(CommandTest):
         (matrix,) = CASES.glob(f"{name}.mtx*")
         status = "ok" if case["expect"] == "solve" else case["expect"]
         report = self.solve(matrix, "-b", CASES / f"{name}.b.mtx", *flags, expect=[status])
-        if case["inertia"] != "-":
+        if case["inertia"] != "-" and "blocks" not in flags:
             inertia = [int(count) for count in case["inertia"].split(",")]
             self.assertEqual(report.get("inertia"), inertia)
         if status == "invalid":
@@ -28,7 +30,7 @@ class Cases(CommandTest):
                 )
 
     def test_every_case_meets_its_index(self):
-        for case, flags in itertools.product(read_index(CASES), FACTORS):
+        for case, flags in itertools.product(read_index(CASES), [*FACTORS, *BLOCKS]):
             with self.subTest(case["name"], flags=flags):
                 self.check(case, flags)
 

@@ -47,7 +47,7 @@ DEVICE void report_sizes(const factor_report (&sizes)[GRID_WARPS], factor_report
 // A sparse unit spends its time waiting for loads, so as many as registers allow share a
 // multiprocessor.
 template <class T>
-__global__ void __launch_bounds__(GRID_THREADS, sizeof(T) > 8 ? 1 : 3)
+__global__ void __launch_bounds__(GRID_THREADS, MODERN_CARD && sizeof(T) <= 8 ? 3 : 1)
     run_grid_batches(const plan_tables plan, const GridTables<T> tables, const TicketRange range) {
   BlockUnit<T> &unit = shared_memory<BlockUnit<T>>();
   const PivotWatch watch = {plan.report, plan.failed, plan.rules.negligible};

@@ -14,6 +14,12 @@ enum { USUAL_LINK_GIGABYTES = 10 };
 ilium_status run_forecast(struct context *context, const struct request *request,
                           const ilium_solver *solver, struct report *report) {
   const struct analysis *analysis = &solver->analysis;
+  if (analysis->layout_choice == LAYOUT_BLOCKS)
+    return FAIL(context, ILIUM_INVALID, "--ranks simulates only the layouts fronts and auto");
+  if (analysis->batch)
+    return FAIL(context, ILIUM_INVALID, "--ranks simulates one matrix, and not a batch");
+  if (factors_are_approximate(analysis))
+    return FAIL(context, ILIUM_INVALID, "--ranks simulates only exact factors, as ranks have");
   const struct assignment assignment = {
       .tree = &analysis->tree, .method = analysis->method, .scalar = analysis->matrix.scalar};
   const struct cluster cluster = {

@@ -149,12 +149,12 @@ ilium_status build_tree(ilium_solver *solver) {
 static ilium_status plan_and_upload(ilium_solver *solver, double *start) {
   struct analysis *analysis = &solver->analysis;
   const ilium_scalar scalar = factor_scalar(analysis);
+  TRY(plan_blocks(solver));
   if (analysis->partners) {
     analysis->scaled = false;
     TRY(analysis->partners->plan(solver));
     return end_step(solver, PLAN, start);
   }
-  TRY(plan_blocks(solver));
   if (!uses_blocks(analysis))
     TRY(plan_build(&solver->context, &analysis->tree, analysis->method, scalar, &analysis->machine,
                    &analysis->plan));
@@ -251,7 +251,7 @@ ilium_status solver_analyze(ilium_solver *solver, const ilium_matrix *view) {
   if (!view) return FAIL(&solver->context, ILIUM_INVALID, "the matrix is NULL");
   const double start = start_steps(solver);
   begin_analysis(solver);
-  if (solver->options.layout != LAYOUT_BLOCKS) solver->analysis.partners = solver->partners;
+  solver->analysis.partners = solver->partners;
   const ilium_status status = analyze(solver, view);
   if (status != ILIUM_OK) {
     drop_analysis(solver);

@@ -98,7 +98,7 @@ static bool is_nearly_symmetric(const struct analysis *analysis) {
 bool blocks_may_be_better(const ilium_solver *solver) {
   const struct analysis *analysis = &solver->analysis;
   if (analysis->layout_choice == LAYOUT_BLOCKS) return admits_blocks(analysis);
-  if (!admits_blocks(analysis) || !analysis->device->backend->on_host ||
+  if (!admits_blocks(analysis) || analysis->partners || !analysis->device->backend->on_host ||
       analysis->machine.capacity.strategy != STRATEGY_BATCH)
     return false;
   return lean_seconds_by_tree(analysis) < TREE_EXCESS * fronts_seconds(solver) ||
@@ -107,7 +107,7 @@ bool blocks_may_be_better(const ilium_solver *solver) {
 
 bool needs_a_grid(const struct analysis *analysis) {
   return analysis->layout_choice == LAYOUT_BLOCKS &&
-         (!analysis->device->backend->on_host || analysis->block_size > 0 ||
+         (!analysis->device->backend->on_host || analysis->partners || analysis->block_size > 0 ||
           analysis->conflicts == CONFLICTS_ATOMIC ||
           analysis->machine.capacity.strategy != STRATEGY_BATCH);
 }

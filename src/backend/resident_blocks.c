@@ -1,13 +1,12 @@
 #include "backend/resident_blocks.h"
 
 #define SHARE(array, count, field)                                                                 \
-  TRY(holding_share(&resident->pattern_blocks, device, array,                                      \
-                    (int64_t)(count) * (int64_t)sizeof *(array), &(field)))
+  TRY(holding_share(holding, device, array, (int64_t)(count) * (int64_t)sizeof *(array), &(field)))
 
-static ilium_status share_grid(const struct device *device, const struct plan *plan,
-                               struct block_grid *grid, struct resident_plan *resident) {
+ilium_status resident_grid_share(const struct device *device, int32_t n, int32_t job_count,
+                                 struct block_grid *grid, struct holding *holding) {
   SHARE(grid->band_starts, grid->band_count + 1, grid->band_starts);
-  SHARE(grid->band_of, plan->n, grid->band_of);
+  SHARE(grid->band_of, n, grid->band_of);
   SHARE(grid->block_starts, 2 * grid->band_count + 1, grid->block_starts);
   SHARE(grid->blocks, grid->block_count, grid->blocks);
   SHARE(grid->row_bands, grid->block_count, grid->row_bands);
@@ -16,7 +15,7 @@ static ilium_status share_grid(const struct device *device, const struct plan *p
   SHARE(grid->source_starts, grid->band_count + 1, grid->source_starts);
   SHARE(grid->sources, grid->source_count, grid->sources);
   SHARE(grid->bands_by_level, grid->band_count, grid->bands_by_level);
-  SHARE(grid->jobs, plan->schedule.job_count, grid->jobs);
+  SHARE(grid->jobs, job_count, grid->jobs);
   return ILIUM_OK;
 }
 
@@ -24,6 +23,7 @@ ilium_status resident_blocks_load(const struct device *device, ilium_scalar scal
                                   const struct sequence *sequence, const struct plan *plan,
                                   struct blocks *copy, struct resident_plan *resident) {
   const struct schedule *schedule = &plan->schedule;
+  struct holding *holding = &resident->pattern_blocks;
   struct plan_tables *to = &resident->tables;
   *to = (struct plan_tables){.scalar = scalar,
                              .method = METHOD_LU,
@@ -40,5 +40,5 @@ ilium_status resident_blocks_load(const struct device *device, ilium_scalar scal
   SHARE(schedule->dependencies, schedule->dependency_count, to->dependencies);
   SHARE(schedule->portions, schedule->portion_count, to->portions);
   SHARE(schedule->first_tickets, schedule->portion_count + 1, to->first_tickets);
-  return share_grid(device, plan, &copy->grid, resident);
+  return resident_grid_share(device, plan->n, schedule->job_count, &copy->grid, holding);
 }

@@ -11,4 +11,8 @@ ilium_status resident_blocks_load(const struct device *device, ilium_scalar scal
                                   const struct sequence *sequence, const struct plan *plan,
                                   struct blocks *copy, struct resident_plan *resident);
 
+/* Points a grid's tables into the device's memory. */
+ilium_status resident_grid_share(const struct device *device, int32_t n, int32_t job_count,
+                                 struct block_grid *grid, struct holding *holding);
+
 #endif

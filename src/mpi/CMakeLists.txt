@@ -15,7 +15,7 @@ foreach(part untyped ${scalar_types})
     set(sources commands.c factor.c ilium_mpi.c load.c measure.c rows.c runner.c substitute.c team.c
                 top.c)
   else()
-    set(sources assemble.c parcels.c sweep.c)
+    set(sources assemble.c parcels.c sweep.c sweep_bands.c)
   endif()
   add_library(ilium_mpi_${part} OBJECT ${sources})
   target_link_libraries(ilium_mpi_${part} PRIVATE ilium_headers MPI::MPI_C)

@@ -1,4 +1,5 @@
 /* The leader's solver calls on its partners, and each call becomes a command to all ranks. */
+#include "api/blocks.h"
 #include "api/guest.h"
 #include "mpi/member.h"
 
@@ -65,6 +66,7 @@ static ilium_status obey(struct member *member, const struct command *command) {
 
 void member_announce(struct member *member, struct command *command) {
   command->threads = member->context->threads;
+  command->device_limit = member->context->device_limit;
   team_await(&member->team, command, sizeof *command);
 }
 
@@ -81,6 +83,7 @@ ilium_status member_serve(struct member *member) {
     if (command.kind == DO_DISMISS || member->team.error)
       return team_agree(&member->team, ILIUM_OK);
     member->context->threads = visit_begin(&visit, command.threads);
+    member->context->device_limit = command.device_limit;
     (void)obey(member, &command); /* the leader has the same status, and decides */
     visit_end(&visit);
   }
@@ -138,15 +141,15 @@ static ilium_status place(ilium_solver *solver) {
 static ilium_status plan(ilium_solver *solver) {
   struct member *member = member_of(solver);
   struct analysis *analysis = &solver->analysis;
-  const struct tree *tree = &analysis->tree;
+  const struct tree *tree = &analysis->tree, pivots = eliminated_pivots(analysis);
   struct plan_tables *tables = &analysis->resident_plan.tables;
   struct holding *blocks = &analysis->resident_plan.number_blocks;
   const int64_t n = tree->n, bytes = n * (int64_t)scalar_size(analysis->matrix.scalar);
   *tables = (struct plan_tables){.scalar = analysis->matrix.scalar,
-                                 .method = analysis->method,
+                                 .method = uses_blocks(analysis) ? METHOD_LU : analysis->method,
                                  .n = tree->n,
-                                 .rows = tree->rows,
-                                 .columns = tree->columns,
+                                 .rows = pivots.rows,
+                                 .columns = pivots.columns,
                                  .factors = member};
   TRY(holding_allocate(blocks, &member->proxy, bytes, &tables->inverse_pivots));
   TRY(holding_allocate(blocks, &member->proxy, bytes, &tables->inverse_couplings));
@@ -158,6 +161,8 @@ static ilium_status plan(ilium_solver *solver) {
                                        .scalar = tables->scalar,
                                        .method = tables->method,
                                        .n = tree->n,
+                                       .blocks = analysis->blocks,
+
                                        .front_count = tree->front_count,
                                        .border_count = tree->border_starts[tree->front_count]});
 }

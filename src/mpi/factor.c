@@ -80,6 +80,7 @@ static ilium_status start_top(struct member *member, struct pivot_rules rules,
     memcpy(top->arena + top->destinations[e] * size, load->values + (load->entries[0] + e) * size,
            (size_t)size);
   memset(top->records, 0, (size_t)top->record_bytes);
+  for (int32_t k = 0; k < load->share.top_size; ++k) top->host.sources[k] = k;
   top->host.report->indefinite = report->indefinite;
   top->device.rules = rules;
   return top->device_records == top->records

@@ -1,6 +1,5 @@
 /* DO_LOAD: every rank gets the tree and plans its own share, and the leader tells it which entries
- * it will be sent. The tree is dropped again, so no rank but the leader keeps anything of order n.
- */
+ * it will be sent. The tree is dropped again, and so is a grid of blocks. */
 #include "mpi/member.h"
 #include "support/memory.h"
 
@@ -8,7 +7,8 @@
 
 struct loader {
   struct member *member;
-  struct tree copy; /* of the leader's */
+  struct tree copy;     /* of the leader's, or the grid's outline */
+  struct blocks blocks; /* the leader's, or a copy */
   struct assignment assignment;
   int32_t *row_position, *column_position;
   int32_t *rows, *columns; /* the positions of each entry, in the order of the values */
@@ -25,31 +25,90 @@ static ilium_status allocate_tree(struct context *context, const struct command 
 #define BROADCAST(team, array, count)                                                              \
   team_broadcast(team, LEADER, array, (count) * (int64_t)sizeof *(array))
 
-static void broadcast_tree(struct team *team, const struct command *command,
-                           const struct tree *tree) {
+static ilium_status share_tree(struct loader *loader, const struct command *command) {
+  struct member *member = loader->member;
+  struct team *team = &member->team;
+  const struct tree *tree = is_leader(member) ? &member->solver->analysis.tree : &loader->copy;
+  loader->assignment.tree = tree;
+  TRY(team_agree(team, is_leader(member) ? ILIUM_OK
+                                         : allocate_tree(member->context, command, &loader->copy)));
   BROADCAST(team, tree->paired, tree->n);
   BROADCAST(team, tree->parent, tree->front_count);
   BROADCAST(team, tree->pivot_starts, tree->front_count + 1);
   BROADCAST(team, tree->border_starts, tree->front_count + 1);
   BROADCAST(team, tree->borders, command->border_count);
+  return ILIUM_OK;
 }
 
-static ilium_status list_owned(struct member *member) {
+enum { GRID_ARRAYS = 10 };
+
+struct grid_array {
+  void *address; /* of the pointer */
+  int64_t bytes;
+};
+
+static void list_grid(struct block_grid *grid, int32_t n, struct grid_array arrays[GRID_ARRAYS]) {
+#define ARRAY(name, count)                                                                         \
+  { &grid->name, (int64_t)(count) * (int64_t)sizeof *grid->name }
+  const struct grid_array list[GRID_ARRAYS] = {ARRAY(band_starts, grid->band_count + 1),
+                                               ARRAY(band_of, n),
+                                               ARRAY(block_starts, 2 * grid->band_count + 1),
+                                               ARRAY(blocks, grid->block_count),
+                                               ARRAY(row_bands, grid->block_count),
+                                               ARRAY(strand_rows, grid->strand_count),
+                                               ARRAY(strand_offsets, grid->strand_count),
+                                               ARRAY(source_starts, grid->band_count + 1),
+                                               ARRAY(sources, grid->source_count),
+                                               ARRAY(bands_by_level, grid->band_count)};
+  memcpy(arrays, list, sizeof list);
+}
+
+static ilium_status share_grid(struct loader *loader, const struct command *command) {
+  struct member *member = loader->member;
+  const struct block_grid *grid = &command->blocks.grid;
+  struct grid_array arrays[GRID_ARRAYS];
+  void *data[GRID_ARRAYS];
+  ilium_status status = ILIUM_OK;
+  loader->blocks = is_leader(member)
+                       ? command->blocks
+                       : (struct blocks){.definite = command->blocks.definite,
+                                         .grid = {.band_count = grid->band_count,
+                                                  .block_count = grid->block_count,
+                                                  .source_count = grid->source_count,
+                                                  .strand_count = grid->strand_count}};
+  list_grid(&loader->blocks.grid, command->n, arrays);
+  for (int k = 0; k < GRID_ARRAYS; ++k) {
+    memcpy(&data[k], arrays[k].address, sizeof data[k]);
+    if (is_leader(member)) continue;
+    data[k] = NEW(member->context, char, arrays[k].bytes);
+    if (!data[k]) status = OUT_OF_MEMORY(member->context);
+    memcpy(arrays[k].address, &data[k], sizeof data[k]);
+  }
+  TRY(team_agree(&member->team, status));
+  for (int k = 0; k < GRID_ARRAYS; ++k)
+    team_broadcast(&member->team, LEADER, data[k], arrays[k].bytes);
+  loader->assignment.blocks = &loader->blocks;
+  loader->assignment.tree = &loader->copy;
+  return team_agree(&member->team,
+                    member->team.error
+                        ? ILIUM_OK
+                        : bands_outline(member->context, &loader->blocks.grid, &loader->copy));
+}
+
+static ilium_status list_owned(struct member *member, const struct assignment *assignment) {
   struct load *load = &member->load;
   const struct share *share = &load->share;
   load->owned = NEW(member->context, int32_t, share->forest_pivots + share->top_size);
   load->owned_top = NEW(member->context, int32_t, share->top_size);
   if (!load->owned || !load->owned_top) return OUT_OF_MEMORY(member->context);
-  memcpy(load->owned, share->forest_positions, sizeof(int32_t) * (size_t)share->forest_pivots);
+  for (int32_t k = 0; k < share->forest_pivots; ++k) load->owned[k] = share->forest_positions[k];
   load->owned_count = share->forest_pivots;
-  for (const struct spread_front *front = share->fronts; front < share->fronts + share->front_count;
-       ++front)
-    for (int32_t k = 0; k < front->grid.pivots; ++k) {
-      const int32_t block = block_of(&front->grid, k);
-      if (grid_owner(&front->grid, block, block) != share->rank) continue;
-      load->owned_top[load->owned_count - share->forest_pivots] = front->first_pivot + k;
-      load->owned[load->owned_count++] = share->top_positions[front->first_pivot + k];
-    }
+  for (int32_t k = 0; k < share->top_size; ++k) {
+    const int32_t position = share->top_positions[k];
+    if (entry_owner(assignment, share->tile, position, position) != share->rank) continue;
+    load->owned_top[load->owned_count - share->forest_pivots] = k;
+    load->owned[load->owned_count++] = position;
+  }
   return ILIUM_OK;
 }
 
@@ -66,9 +125,8 @@ static void pass_over_entries(const struct loader *loader, bool counting) {
       if (i < j && assignment->method != METHOD_LU) {
         *slot = -1;
       } else if (counting) {
-        *slot =
-            2 * (int64_t)entry_owner(assignment, member->load.share.tile, MAX(i, j), MIN(i, j)) +
-            (assignment->groups[assignment->front_of[MIN(i, j)]].count > 1);
+        *slot = 2 * (int64_t)entry_owner(assignment, member->load.share.tile, i, j) +
+                entry_is_in_top(assignment, i, j);
         ++ledger->entry_starts[*slot + 2];
       } else {
         *slot = ledger->entry_starts[*slot + 1]++;
@@ -90,20 +148,20 @@ static ilium_status allocate_entries(struct loader *loader, int64_t count) {
 static ilium_status open_ledger(struct loader *loader) {
   struct member *member = loader->member;
   struct context *context = member->context;
-  const struct tree *tree = loader->assignment.tree;
+  const struct plan_tables *tables = &member->solver->analysis.resident_plan.tables;
   struct ledger *ledger = &member->load.ledger;
   const int64_t lists = 2 * (int64_t)member->team.count;
-  ledger->slots = NEW(context, int64_t, member->solver->analysis.matrix.rows.starts[tree->n]);
+  ledger->slots = NEW(context, int64_t, member->solver->analysis.matrix.rows.starts[tables->n]);
   ledger->entry_starts = NEW_ZEROED(context, int64_t, lists + 2);
-  ledger->owned = NEW(context, int32_t, tree->n);
+  ledger->owned = NEW(context, int32_t, tables->n);
   ledger->owned_starts = NEW_ZEROED(context, int32_t, member->team.count + 1);
-  loader->row_position = NEW(context, int32_t, tree->n);
-  loader->column_position = NEW(context, int32_t, tree->n);
+  loader->row_position = NEW(context, int32_t, tables->n);
+  loader->column_position = NEW(context, int32_t, tables->n);
   if (!ledger->slots || !ledger->entry_starts || !ledger->owned || !ledger->owned_starts ||
       !loader->row_position || !loader->column_position)
     return OUT_OF_MEMORY(context);
-  for (int32_t k = 0; k < tree->n; ++k)
-    loader->row_position[tree->rows[k]] = loader->column_position[tree->columns[k]] = k;
+  for (int32_t k = 0; k < tables->n; ++k)
+    loader->row_position[tables->rows[k]] = loader->column_position[tables->columns[k]] = k;
   pass_over_entries(loader, true);
   for (int64_t k = 1; k <= lists; ++k) ledger->entry_starts[k + 1] += ledger->entry_starts[k];
   TRY(allocate_entries(loader, ledger->entry_starts[lists + 1]));
@@ -119,7 +177,7 @@ static ilium_status plan_share(struct loader *loader, const struct command *comm
   TRY(share_build(member->context, &loader->assignment, &member->machine, member->team.rank,
                   &load->share));
   TRY(program_build(member->context, &load->share, &member->machine, &load->program));
-  TRY(list_owned(member));
+  TRY(list_owned(member, &loader->assignment));
   return is_leader(member) ? open_ledger(loader) : ILIUM_OK;
 }
 
@@ -203,8 +261,7 @@ static ilium_status take_entries(const struct loader *loader) {
   if (!load->top.destinations) return OUT_OF_MEMORY(member->context);
   for (int64_t e = 0; e < load->entries[1]; ++e) {
     const int32_t i = loader->rows[load->entries[0] + e], j = loader->columns[load->entries[0] + e];
-    load->top.destinations[e] =
-        share_entry(&load->share, &loader->assignment, i < j ? UPPER : LOWER, MAX(i, j), MIN(i, j));
+    load->top.destinations[e] = share_entry(&load->share, &loader->assignment, i, j);
   }
   return top_load(member, loader->assignment.tree);
 }
@@ -212,9 +269,7 @@ static ilium_status take_entries(const struct loader *loader) {
 static ilium_status load_together(struct loader *loader, const struct command *command) {
   struct member *member = loader->member;
   struct team *team = &member->team;
-  TRY(team_agree(team, is_leader(member) ? ILIUM_OK
-                                         : allocate_tree(member->context, command, &loader->copy)));
-  broadcast_tree(team, command, loader->assignment.tree);
+  TRY((command->blocks.grid.band_count > 0 ? share_grid : share_tree)(loader, command));
   TRY(team_agree(team, team->error ? ILIUM_OK : plan_share(loader, command)));
   TRY(team_agree(team, exchange_lists(loader)));
   scatter_entries(member, loader->rows, sizeof(int32_t));
@@ -225,10 +280,10 @@ static ilium_status load_together(struct loader *loader, const struct command *c
 ilium_status member_load(struct member *member, const struct command *command) {
   struct loader loader = {.member = member,
                           .assignment = {.method = command->method, .scalar = command->scalar}};
-  loader.assignment.tree = is_leader(member) ? &member->solver->analysis.tree : &loader.copy;
   load_free(&member->load);
   const ilium_status status = load_together(&loader, command);
   tree_free(&loader.copy);
+  if (!is_leader(member)) blocks_free(&loader.blocks);
   assignment_free(&loader.assignment);
   memory_free(loader.row_position);
   memory_free(loader.column_position);

@@ -10,6 +10,7 @@
 #include "api/solver.h"
 #include "mpi/team.h"
 #include "spread/foreman.h"
+#include "spread/stream.h"
 
 enum command_kind { DO_PLACE, DO_LOAD, DO_FACTOR, DO_SUBSTITUTE, DO_MEASURE, DO_DISMISS };
 
@@ -20,7 +21,8 @@ struct command {
   ilium_scalar scalar;
   enum method method;
   int32_t n, front_count;
-  int64_t border_count;
+  int64_t border_count, device_limit;
+  struct blocks blocks; /* the leader's, whose counts alone are of use to the others */
   struct pivot_rules rules;
   struct orientation orientation;
   int32_t count;
@@ -34,12 +36,13 @@ struct forest {
   struct resident_plan resident_plan;
 };
 
-/* The spread fronts. They are assembled, sent and swept on the host, and factored on the device.
- * Where the device is the host, the two sets of tables share their arrays. */
+/* The spread fronts, or the bands. They are assembled, sent and swept on the host, and factored on
+ * the device. Where the device is the host, the two sets of tables share their arrays. */
 struct top {
   struct plan_tables host, device;
   struct holding tables, numbers;
   struct job *jobs;
+  struct blocks device_blocks;
   uint8_t *likely_pairs;
   int64_t *destinations; /* in the arena, by entry */
   char *arena, *records; /* on the host; the second has the pivots and the report */
@@ -49,9 +52,8 @@ struct top {
   struct live_batch *batch;     /* on the device */
   char *contributions;          /* of the forest's roots, from a device that is not the host */
   int64_t *contribution_starts; /* in that, by child */
-  int32_t longest_border;       /* of any child */
-  int32_t *picks;               /* four lists of that length */
-  char *mail;                   /* two buffers for contributions */
+  struct stream outgoing, incoming;
+  char *mail; /* two buffers for contributions */
   MPI_Request *requests;
   int32_t *request_tasks;
   int *completed;
@@ -183,7 +185,8 @@ DECLARE_TYPED(ilium_status, substitute_together, struct member *member,
               const struct command *command, const struct plan_tables *tables, const void *b,
               void *x);
 
-/* Both sweeps of the spread fronts, from the room's `sums` to its `known`. */
+/* Both sweeps of the spread fronts, or of the bands, from the room's `sums` to its `known`. */
 DECLARE_TYPED(void, sweep_top, struct member *member, bool transposed, int32_t count);
+DECLARE_TYPED(void, sweep_bands, struct member *member, bool transposed, int32_t count);
 
 #endif

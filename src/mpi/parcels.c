@@ -110,7 +110,10 @@ static ilium_status sweep_parcel(struct member *member, const struct command *co
     for (int64_t k = pivots; k < n; ++k)
       sums[originals[k - pivots] * count + v] += forest[v * n + k];
 
-  TYPED(sweep_top)(member, command->orientation.transposed, command->count);
+  if (has_bands(&load->share))
+    TYPED(sweep_bands)(member, command->orientation.transposed, command->count);
+  else
+    TYPED(sweep_top)(member, command->orientation.transposed, command->count);
 
   for (int64_t v = 0; v < count; ++v)
     for (int64_t k = pivots; k < n; ++k)

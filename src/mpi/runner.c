@@ -94,6 +94,9 @@ static void do_chore(struct runner *runner, int32_t task) {
   if (chore->deed == ASSEMBLE) FOR_SCALAR(member->load.share.scalar, assemble_front)
   (member, &member->load.share.fronts[chore->front], runner->status == ILIUM_OK);
   if (chore->deed == TO_HOST || chore->deed == TO_DEVICE) move_arena(runner, chore);
+  if (chore->deed == CLEAR)
+    memset(runner->top->arena + bytes_of(member, chore->offset), 0,
+           (size_t)bytes_of(member, chore->size));
   if (chore->deed == PACK || chore->deed == UNPACK) move_diagonal(runner, chore);
   foreman_finish(runner->foreman, task);
 }

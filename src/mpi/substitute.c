@@ -19,7 +19,7 @@ static ilium_status reserve_room(struct member *member, int32_t width) {
   const int64_t row = bytes_of(member, width);
   TRY(reserve_parcel(member, row));
   if (width <= room->width) return ILIUM_OK;
-  int64_t scratch_rows = 0;
+  int64_t scratch_rows = WIDEST_BAND;
   for (int32_t s = 0; s < share->front_count; ++s) {
     const struct grid *grid = &share->fronts[s].grid;
     scratch_rows =

@@ -1,4 +1,5 @@
 /* The tables and the memory of a rank's spread fronts. */
+#include "backend/resident_blocks.h"
 #include "mpi/member.h"
 #include "support/memory.h"
 
@@ -25,7 +26,13 @@ static ilium_status load_tables(struct member *member) {
   TRY(holding_allocate(&top->tables, &member->device, sizeof *top->batch, &top->batch));
   tables->portions = top->batch->portions;
   tables->first_tickets = top->batch->first_tickets;
-  return ILIUM_OK;
+  if (!has_bands(share)) return ILIUM_OK;
+  top->host.blocks = &share->bands.blocks;
+  top->device_blocks = share->bands.blocks;
+  top->device_blocks.grid.jobs = program->block_jobs;
+  tables->blocks = &top->device_blocks;
+  return resident_grid_share(&member->device, share->top_size, program->graph.count,
+                             &top->device_blocks.grid, &top->tables);
 }
 
 ilium_status top_load(struct member *member, const struct tree *tree) {
@@ -33,25 +40,23 @@ ilium_status top_load(struct member *member, const struct tree *tree) {
   const struct share *share = &member->load.share;
   const struct task_graph *graph = &member->load.program.graph;
   struct top *top = &member->load.top;
-  int64_t mail = 0,
-          requests = graph->count; /* a sweep sends each block to all the group, at most */
+  int64_t mail = 0;
+  int64_t requests = graph->count; /* or a sweep's, which sends each block to all the group */
   for (int32_t s = 0; s < share->front_count; ++s) {
     const struct grid *grid = &share->fronts[s].grid;
     requests = MAX(requests, (int64_t)grid->pivot_blocks * grid->group.count);
     mail = MAX(mail, mail_length(&share->fronts[s]));
   }
-  for (int32_t c = 0; c < share->child_count; ++c)
-    top->longest_border =
-        MAX(top->longest_border, share->children[c].grid.size - share->children[c].grid.pivots);
+  TRY(stream_allocate(context, share, &top->outgoing));
+  TRY(stream_allocate(context, share, &top->incoming));
   top->jobs = NEW_ZEROED(context, struct job, graph->count);
   top->likely_pairs = NEW(context, uint8_t, share->top_size);
   top->contribution_starts = NEW_ZEROED(context, int64_t, share->child_count + 1);
-  top->picks = NEW(context, int32_t, 4 * (int64_t)top->longest_border);
   top->mail = NEW(context, char, bytes_of(member, 2 * mail));
   top->requests = memory_allocate(context, requests, sizeof(MPI_Request));
   top->request_tasks = NEW(context, int32_t, graph->count);
   top->completed = NEW(context, int, graph->count);
-  if (!top->jobs || !top->likely_pairs || !top->contribution_starts || !top->picks || !top->mail ||
+  if (!top->jobs || !top->likely_pairs || !top->contribution_starts || !top->mail ||
       !top->requests || !top->request_tasks || !top->completed)
     return OUT_OF_MEMORY(context);
   for (int32_t task = 0; task < graph->count; ++task)
@@ -125,10 +130,11 @@ ilium_status top_allocate(struct member *member) {
 void top_free(struct top *top) {
   release_numbers(top);
   holding_release(&top->tables);
+  stream_free(&top->outgoing);
+  stream_free(&top->incoming);
   void *const arrays[] = {
-      top->jobs,     top->likely_pairs, top->destinations, top->contribution_starts,
-      top->picks,    top->mail,         top->requests,     top->request_tasks,
-      top->completed};
+      top->jobs, top->likely_pairs, top->destinations,  top->contribution_starts,
+      top->mail, top->requests,     top->request_tasks, top->completed};
   for (int k = 0; k < COUNT_OF(arrays); ++k) memory_free(arrays[k]);
   *top = (struct top){0};
 }

@@ -1,1 +1,2 @@
-ilium_sources(forecast.c foreman.c mapping.c share.c storage.c program.c views.c)
+ilium_sources(band_program.c bands.c forecast.c foreman.c mapping.c program.c
+  share.c storage.c stream.c views.c)

@@ -1,6 +1,7 @@
 #include "spread/forecast.h"
 
 #include "spread/foreman.h"
+#include "spread/stream.h"
 #include "support/memory.h"
 
 #include <math.h>
@@ -19,6 +20,7 @@ struct player {
   struct share share;
   struct program program;
   struct foreman foreman;
+  struct stream stream;
   double clock, link_free, sent;
   struct live_batch batch; /* the one that ends at `clock` */
   struct message *messages;
@@ -68,34 +70,18 @@ static ilium_status post(struct simulation *simulation, struct player *player, i
   return ILIUM_OK;
 }
 
-/* Adds the rank's entries of a child's contribution to *held, and those that leave it to *sent. */
-static void count_contribution(const struct share *share, const struct spread_front *front,
-                               const struct spread_child *child, double *held, double *sent) {
-  const struct grid *grid = &child->grid, *parent = &front->grid;
-  const struct cell cell = grid_cell(grid, share->rank);
-  double rows = 0, kept_rows = 0; /* below the column */
-  for (int32_t j = grid->size - grid->pivots - 1; j >= 0; --j) {
-    const int32_t from = block_of(grid, grid->pivots + j);
-    const int32_t to = block_of(parent, share->parent_rows[child->rows + j]);
-    const bool has_row = from % grid->rows == cell.row;
-    const bool keeps_row = has_row && to % parent->rows == front->cell.row;
-    if (from % grid->columns == cell.column) {
-      const double all = method_sides(share->method) * rows + has_row;
-      const double kept = method_sides(share->method) * kept_rows + keeps_row;
-      *held += all;
-      *sent += to % parent->columns == front->cell.column ? all - kept : all;
-    }
-    rows += has_row;
-    kept_rows += keeps_row;
-  }
-}
-
 static double assembly_time(const struct simulation *simulation, struct player *player) {
   const struct spread_front *front = front_of(player, player->assembling);
+  const struct grid *grid = &front->grid;
+  struct stream *stream = &player->stream;
   double held = 0, sent = 0;
-  for (int32_t c = front->first_child; c < front->first_child + front->child_count; ++c)
-    if (player->share.children[c].held != NOT_HELD)
-      count_contribution(&player->share, front, &player->share.children[c], &held, &sent);
+  for (int32_t row = 0; row < grid->rows; ++row)
+    for (stream_open(stream, front, player->share.rank, (struct cell){row, ALL_COLUMNS});
+         stream->length > 0; stream_advance(stream)) {
+      held += stream->length;
+      if (grid_owner(grid, row, block_of(grid, stream->column)) != player->share.rank)
+        sent += stream->length;
+    }
   player->sent += sent * simulation->size;
   return transit(simulation, sent * simulation->size) +
          simulation->size *
@@ -172,6 +158,7 @@ static ilium_status enter(struct simulation *simulation, const struct assignment
   TRY(share_build(context, assignment, cluster->machine, rank, &player->share));
   TRY(program_build(context, share, cluster->machine, &player->program));
   TRY(foreman_start(context, &player->program, cluster->machine, &player->foreman));
+  TRY(stream_allocate(context, share, &player->stream));
   player->messages = NEW(context, struct message, player->program.graph.count);
   if (!player->messages) return OUT_OF_MEMORY(context);
   const int64_t cleared = share->panel_size + (cluster->on_host ? share->plan.factor_size : 0);
@@ -217,6 +204,7 @@ ilium_status forecast_ranks(struct context *context, struct assignment assignmen
                                                      player->share.arena_size);
     by_rank[rank].sent_bytes = player->sent;
     memory_free(player->messages);
+    stream_free(&player->stream);
     foreman_free(&player->foreman);
     program_free(&player->program);
     share_free(&player->share);

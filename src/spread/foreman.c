@@ -8,6 +8,9 @@
  * slots get this many such units each, to end more nearly level. */
 enum { WAVES = 2 };
 
+/* Units are taken for at least this many microseconds long, to pay for the look at the messages. */
+static const double SHORTEST_BATCH = 20;
+
 ilium_status foreman_start(struct context *context, const struct program *program,
                            const struct machine *machine, struct foreman *foreman) {
   *foreman = (struct foreman){.program = program,
@@ -48,14 +51,15 @@ void foreman_collect(struct foreman *foreman, struct live_batch *batch) {
     const struct task *task = &foreman->program->graph.tasks[entry.item];
     const double time = task->time + foreman->machine->costs.unit;
     longest = fmax(longest, time);
+    const double room = breadth * fmax(longest, SHORTEST_BATCH);
     const int32_t left = task->units - entry.amount;
-    const int32_t units = (int32_t)fmin(left, ceil((breadth * longest - total) / time));
+    const int32_t units = (int32_t)fmin(left, ceil((room - total) / time));
     total += units * time;
     batch->portions[batch->count] = (struct portion){entry.item, entry.amount};
     batch->first_tickets[batch->count + 1] = batch->first_tickets[batch->count] + units;
     ++batch->count;
     if (units < left) hold(foreman, entry.item, entry.amount + units);
-    if (!aggregates || units < left || total >= breadth * longest) break;
+    if (!aggregates || units < left || total >= room) break;
   }
   batch->time = fmax(longest, total / slots);
 }

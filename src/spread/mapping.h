@@ -28,6 +28,7 @@ static inline int32_t tree_border_size(const struct tree *tree, int32_t f) {
 /* What is the same for all ranks. */
 struct assignment {
   const struct tree *tree;
+  const struct blocks *blocks; /* NULL, or a grid of which the tree is the outline */
   enum method method;
   ilium_scalar scalar;
   struct group *groups; /* by front */

@@ -27,16 +27,20 @@ static ilium_status depend(const struct lister *lister, int32_t task) {
   return graph_add_dependency(lister->context, &lister->program->graph, task);
 }
 
+ilium_status program_add(struct context *context, struct program *program, struct chore chore,
+                         int32_t after) {
+  const int32_t task = program->graph.count;
+  TRY(graph_add_task(context, &program->graph, (struct task){.units = 1, .follows = NO_TASK}));
+  TRY(RESERVE(context, program->chores, program->chore_capacity, task + 1));
+  TRY(RESERVE(context, program->routines, program->routine_capacity, task + 1));
+  program->chores[task] = chore;
+  program->routines[task] = (struct routine){program->operation_count, 0};
+  return graph_add_dependency(context, &program->graph, after);
+}
+
 static ilium_status add_chore(const struct lister *lister, struct chore chore, int32_t after) {
-  struct program *program = lister->program;
-  const struct task task = {.units = 1, .follows = NO_TASK};
-  TRY(graph_add_task(lister->context, &program->graph, task));
-  TRY(RESERVE(lister->context, program->chores, program->chore_capacity, program->graph.count));
-  TRY(RESERVE(lister->context, program->routines, program->routine_capacity, program->graph.count));
   chore.front = (int32_t)(lister->front - lister->share->fronts);
-  program->chores[latest_task(lister)] = chore;
-  program->routines[latest_task(lister)] = (struct routine){program->operation_count, 0};
-  return depend(lister, after);
+  return program_add(lister->context, lister->program, chore, after);
 }
 
 static ilium_status add_copy(const struct lister *lister, enum deed deed, int64_t offset,
@@ -273,6 +277,7 @@ static ilium_status add_front(struct lister *lister) {
 ilium_status program_build(struct context *context, const struct share *share,
                            const struct machine *machine, struct program *program) {
   *program = (struct program){0};
+  if (has_bands(share)) return program_list_bands(context, share, machine, program);
   struct lister lister = {.context = context,
                           .share = share,
                           .machine = machine,
@@ -297,5 +302,6 @@ void program_free(struct program *program) {
   memory_free(program->routines);
   memory_free(program->views);
   memory_free(program->operations);
+  memory_free(program->block_jobs);
   *program = (struct program){0};
 }

@@ -17,7 +17,8 @@ enum deed {
   TO_HOST, /* part of the arena, from a device that is not the host */
   TO_DEVICE,
   PACK, /* a factored diagonal block and its pivots, from the device into the arena */
-  UNPACK
+  UNPACK,
+  CLEAR /* part of the host's arena */
 };
 
 /* A message is named by its block column and its side, or by this for a diagonal block. */
@@ -29,7 +30,7 @@ struct chore {
   int32_t deadline;     /* COMPUTE: the block column that waits for it. The least is most urgent */
   int32_t peer, name;   /* SEND and RECEIVE */
   int32_t view;         /* PACK and UNPACK */
-  bool is_strip;        /* a strip's message, or its copy for the sake of one */
+  bool is_strip;        /* a strip's or a band's message, or its copy for the sake of one */
   int64_t offset, size; /* in the arena */
 };
 
@@ -42,12 +43,19 @@ struct program {
   int32_t view_count, operation_count;
   struct front *views;
   struct operation *operations;
-  int64_t chore_capacity, routine_capacity, view_capacity, operation_capacity;
+  struct block_job *block_jobs; /* by task, in place of the operations, for bands */
+  int64_t chore_capacity, routine_capacity, view_capacity, operation_capacity, block_job_capacity;
 };
 
 /* The caller frees the program, after a failure too. */
 ilium_status program_build(struct context *context, const struct share *share,
                            const struct machine *machine, struct program *program);
 void program_free(struct program *program);
+
+/* The parts of program_build. The first appends a task that waits for another, or for NO_TASK. */
+ilium_status program_add(struct context *context, struct program *program, struct chore chore,
+                         int32_t after);
+ilium_status program_list_bands(struct context *context, const struct share *share,
+                                const struct machine *machine, struct program *program);
 
 #endif

@@ -21,19 +21,26 @@ static int32_t tree_front_row(const struct tree *tree, int32_t f, int32_t positi
 
 int32_t entry_owner(const struct assignment *assignment, int32_t tile, int32_t i, int32_t j) {
   const struct tree *tree = assignment->tree;
-  const int32_t f = assignment->front_of[j];
+  const int32_t pivot = MIN(i, j), f = assignment->front_of[pivot];
+  if (assignment->blocks) return band_owner(assignment, f);
   if (assignment->groups[f].count == 1) return assignment->groups[f].first;
   const struct grid grid = grid_of(tree, f, assignment->groups[f], tile);
-  return grid_owner(&grid, block_of(&grid, tree_front_row(tree, f, i)),
-                    block_of(&grid, j - tree->pivot_starts[f]));
+  return grid_owner(&grid, block_of(&grid, tree_front_row(tree, f, MAX(i, j))),
+                    block_of(&grid, pivot - tree->pivot_starts[f]));
 }
 
-int64_t share_entry(const struct share *share, const struct assignment *assignment, int side,
-                    int32_t i, int32_t j) {
-  const int32_t f = assignment->front_of[j];
+bool entry_is_in_top(const struct assignment *assignment, int32_t i, int32_t j) {
+  return assignment->blocks || assignment->groups[assignment->front_of[MIN(i, j)]].count > 1;
+}
+
+int64_t share_entry(const struct share *share, const struct assignment *assignment, int32_t i,
+                    int32_t j) {
+  if (has_bands(share)) return grid_destination(&share->bands.blocks.grid, i, j);
+  const int32_t pivot = MIN(i, j), f = assignment->front_of[pivot];
   const struct spread_front *front = &share->fronts[share->held[f]];
-  return share_column(share, front, side, j - assignment->tree->pivot_starts[f]) +
-         stacked_row(&front->grid, tree_front_row(assignment->tree, f, i));
+  return share_column(share, front, i < j ? UPPER : LOWER,
+                      pivot - assignment->tree->pivot_starts[f]) +
+         stacked_row(&front->grid, tree_front_row(assignment->tree, f, MAX(i, j)));
 }
 
 int32_t share_forest_position(const struct share *share, const struct assignment *assignment,
@@ -218,13 +225,24 @@ static ilium_status stack_positions(const struct builder *builder) {
   return ILIUM_OK;
 }
 
+static ilium_status share_bands(struct context *context, const struct assignment *assignment,
+                                struct share *share) {
+  share->top_size = assignment->tree->n;
+  share->top_positions = NEW(context, int32_t, share->top_size);
+  if (!share->top_positions) return OUT_OF_MEMORY(context);
+  for (int32_t k = 0; k < share->top_size; ++k) share->top_positions[k] = k;
+  return bands_build(context, assignment, share->rank, &share->bands, &share->panel_size,
+                     &share->arena_size);
+}
+
 ilium_status share_build(struct context *context, const struct assignment *assignment,
                          const struct machine *machine, int32_t rank, struct share *share) {
   *share = (struct share){.rank = rank,
                           .method = assignment->method,
                           .scalar = assignment->scalar,
-                          .tile = machine->tiling.tile,
-                          .held = NEW(context, int32_t, assignment->tree->front_count)};
+                          .tile = machine->tiling.tile};
+  if (assignment->blocks) return share_bands(context, assignment, share);
+  share->held = NEW(context, int32_t, assignment->tree->front_count);
   if (!share->held) return OUT_OF_MEMORY(context);
   const struct builder builder = {context, assignment, assignment->tree, assignment->groups, share};
   TRY(count_fronts(&builder));
@@ -242,6 +260,7 @@ ilium_status share_build(struct context *context, const struct assignment *assig
 void share_free(struct share *share) {
   tree_free(&share->forest);
   plan_free(&share->plan);
+  bands_free(&share->bands);
   memory_free(share->roots);
   memory_free(share->forest_positions);
   memory_free(share->top_positions);

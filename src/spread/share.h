@@ -2,11 +2,14 @@
  * its strips of the spread fronts, which lie in one arena.
  *
  * The two number their positions apart. The forest has its pivots, and then a copy of each root's
- * border, so that no two subtrees share a position. The "top" has the spread fronts' pivots. */
+ * border, so that no two subtrees share a position. The "top" has the spread fronts' pivots.
+ *
+ * Under the `blocks` layout there are only bands, in the arena, and the top has all positions. */
 #ifndef ILIUM_SPREAD_SHARE_H
 #define ILIUM_SPREAD_SHARE_H
 
 #include "layout/plan.h"
+#include "spread/bands.h"
 #include "spread/grid.h"
 
 /* A rank holds the strips of this many block columns at once, which bounds the look-ahead. */
@@ -62,8 +65,11 @@ struct share {
   int32_t *stacked_positions; /* in the top; NOT_HELD for a row of padding */
   int64_t stacked_count;
 
+  struct bands bands;
   int64_t panel_size, arena_size; /* the factors come first in the arena */
 };
+
+static inline bool has_bands(const struct share *share) { return share->bands.owners != NULL; }
 
 /* The caller frees the share, after a failure too. */
 ilium_status share_build(struct context *context, const struct assignment *assignment,
@@ -77,12 +83,13 @@ ilium_status share_lay_out_arena(struct context *context, struct share *share);
 int32_t share_forest_position(const struct share *share, const struct assignment *assignment,
                               int32_t f, int32_t position);
 
-/* The rank that holds entry (i, j) of the factors, for positions i >= j. */
+/* The rank that holds entry (i, j) of the factors, and whether it does so in its arena. */
 int32_t entry_owner(const struct assignment *assignment, int32_t tile, int32_t i, int32_t j);
+bool entry_is_in_top(const struct assignment *assignment, int32_t i, int32_t j);
 
-/* Where in the arena one side holds such an entry of a spread front. */
-int64_t share_entry(const struct share *share, const struct assignment *assignment, int side,
-                    int32_t i, int32_t j);
+/* Where in the arena such an entry lies. */
+int64_t share_entry(const struct share *share, const struct assignment *assignment, int32_t i,
+                    int32_t j);
 
 static inline const struct strip *strip_of(const struct share *share,
                                            const struct spread_front *front, int32_t j) {

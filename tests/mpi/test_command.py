@@ -47,7 +47,7 @@ class Cases(OnRanks, test_cases.CommandTest):
             ("bad_truncated", 2),
         ]:
             with self.subTest(name):
-                self.check(cases[name])
+                self.check(cases[name], [])
 
 
 class Forecast(OnRanks, test_cases.CommandTest):

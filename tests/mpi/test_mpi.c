@@ -171,6 +171,59 @@ static void every_method_and_type_solves(void **state) {
   assert_true(sent > 0 || world_size == 1);
 }
 
+static void blocks_are_shared_too(void **state) {
+  (void)state;
+  for (int round = 0; round < scaled_down(8, 2); ++round) {
+    seed_random((uint64_t)round);
+    const struct recipe recipe = {round % 3 == 1 ? DEFINITE : UNSYMMETRIC, round % 4,
+                                  scaled_down(300, 80), 6, false};
+    struct sample sample = random_sample(recipe);
+    struct party party;
+    if (gather_party(&party, world_size - round / 4 % world_size, &sample, 4 * round + round / 7)) {
+      const char *layout = "";
+      OK(&party, ilium_mpi_set(party.solver, "layout", "blocks"));
+      OK(&party,
+         ilium_mpi_set(party.solver, "method", recipe.kind == DEFINITE ? "cholesky" : "lu"));
+      OK(&party, ilium_mpi_set(party.solver, "block_size", round % 2 ? "32" : "7"));
+      OK(&party, analyze_part(&party));
+      OK(&party, factor_part(&party));
+      OK(&party, ilium_mpi_get_text(party.solver, "layout", &layout));
+      assert_string_equal(layout, "blocks");
+      assert_true(figure(&party, "ranks") == party.count);
+      assert_true(figure(&party, "sent_bytes") > 0 || party.count == 1 || round == 7);
+      for (int operation = 0; operation < 3; ++operation) {
+        OK(&party, solve_parts(&party, operation, 1 + operation, NULL));
+        assert_true(figure(&party, "refinement_steps") <= 3);
+      }
+      expect_same_diagnosis(&party);
+      end_party(&party);
+    }
+    free(sample.a);
+  }
+}
+
+/* Each of many leaves updates the whole of the last front. */
+static void contributions_are_summed_before_they_are_sent(void **state) {
+  (void)state;
+  if (target() != CPU) return;
+  const int width = 12, leaves = 48 * width, last = 64, n = leaves + last;
+  struct sample sample = blank_sample((struct recipe){UNSYMMETRIC, ILIUM_DOUBLE, n, n, false});
+  for (int j = 0; j < n; ++j)
+    for (int i = 0; i < n; ++i)
+      AT(&sample, i, j) =
+          i == j ? 4 * n : (MAX(i, j) >= leaves || i / width == j / width) * (i < j ? 2 : 1);
+  struct party party;
+  assert_true(gather_party(&party, world_size, &sample, 0));
+  OK(&party, ilium_mpi_set(party.solver, "ordering", "natural"));
+  OK(&party, analyze_part(&party));
+  OK(&party, factor_part(&party));
+  OK(&party, solve_parts(&party, ILIUM_PLAIN, 1, NULL));
+  const double apart = (figure(&party, "fronts") - 1) * last * last * sizeof(double);
+  assert_true(figure(&party, "sent_bytes") < apart / 2);
+  end_party(&party);
+  free(sample.a);
+}
+
 static void refactoring_repeats_bit_for_bit(void **state) {
   (void)state;
   struct sample sample = drawn(UNSYMMETRIC, 0, scaled_down(500, 100));
@@ -258,13 +311,14 @@ static ilium_status make_call(const struct party *party, int call) {
 }
 
 /* Each event on one rank fails in turn, or every step-th. The call must succeed when repeated. */
-static void fail_in_turn(int victim, void (*arm)(long events), int step) {
+static void fail_in_turn(int victim, const char *layout, void (*arm)(long events), int step) {
   struct sample sample = drawn(UNSYMMETRIC, 0, scaled_down(150, 70));
   int failures = 0;
   for (long events = 0, quiet = 0; quiet < 3; events += step, ++quiet) {
     struct party party;
     assert_true(gather_party(&party, world_size, &sample, 0));
     OK(&party, ilium_mpi_set(party.solver, "ordering", "natural"));
+    OK(&party, ilium_mpi_set(party.solver, "layout", layout));
     if (world_rank == victim) arm(events);
     for (int call = 0; call < 3; ++call) {
       const ilium_status status = make_call(&party, call);
@@ -286,12 +340,13 @@ static void arm_allocation(long events) { allocations_left = events; }
 
 static void a_failure_on_one_rank_never_hangs(void **state) {
   (void)state;
-  if (target() == CPU) fail_in_turn(0, arm_allocation, 3);
-  if (target() == CPU) fail_in_turn(world_size - 1, arm_allocation, 1);
+  if (target() == CPU) fail_in_turn(0, "fronts", arm_allocation, 3);
+  if (target() == CPU) fail_in_turn(world_size - 1, "fronts", arm_allocation, 1);
+  if (target() == CPU) fail_in_turn(world_size - 1, "blocks", arm_allocation, 3);
   if (target() != EMULATOR) return;
   void (*arm_device)(long events) = NULL;
   *(void **)&arm_device = emulator_function("ilium_emulator_fail_after");
-  fail_in_turn(world_size - 1, arm_device, 11);
+  fail_in_turn(world_size - 1, "fronts", arm_device, 11);
 }
 
 static int count_copy(MPI_Comm ranks, int key, void *alive, void *in, void *out, int *copied) {
@@ -339,6 +394,8 @@ int main(int argc, char **argv) {
   if (world_rank > 0 && !freopen("/dev/null", "w", stdout)) return 1;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_method_and_type_solves),
+      cmocka_unit_test(blocks_are_shared_too),
+      cmocka_unit_test(contributions_are_summed_before_they_are_sent),
       cmocka_unit_test(refactoring_repeats_bit_for_bit),
       cmocka_unit_test(failed_pivots_are_delayed),
       cmocka_unit_test(one_rank_s_mistake_is_everybody_s_verdict),

@@ -165,7 +165,7 @@ ilium_status run(executor *gpu, const plan_tables *tables, int32_t first, int32_
 }
 
 ilium_status run_batch(executor *gpu, const plan_tables *tables) {
-  return call(gpu, tables->scalar, [&](auto typed) { return typed.run_batch(*gpu, *tables); });
+  return call(gpu, tables, [&](auto typed) { return typed.run_batch(*gpu, *tables); });
 }
 
 ilium_status substitute(executor *gpu, const plan_tables *tables, orientation orientation,

@@ -1,5 +1,6 @@
 /* Substitution for the `blocks` layout. Several vectors are interleaved, so that each entry of the
  * factors is read once for all of them. Every function that takes `width` is inlined for each. */
+#include "backend/cpu/blocks/band.h"
 #include "backend/cpu/blocks/blocks.h"
 #include "backend/cpu/kernels.h"
 
@@ -66,49 +67,53 @@ INLINE struct strand off_diagonal(const struct block_grid *grid, int32_t block, 
 }
 
 /* Solves with a side as it is stored. The upper side is divided by the pivots. */
-INLINE void sweep_grid_down(const struct plan_tables *tables, int side, const int width,
-                            scalar *work) {
+INLINE void sweep_band_down(const struct plan_tables *tables, int32_t band, int side,
+                            const int width, scalar *work) {
   const struct block_grid *grid = &tables->blocks->grid;
   const scalar *inverses = tables->inverse_pivots;
-  for (int32_t band = 0; band < grid->band_count; ++band) {
-    const int32_t *range = &grid->block_starts[2 * band + side];
-    const int64_t first = grid->band_starts[band];
-    const uint64_t all = UINT64_MAX >> (WORD_BITS - band_width(grid, band));
-    for (int32_t b = range[0]; b < range[1]; ++b) {
-      scalar *below = work + (int64_t)grid->band_starts[grid->row_bands[b]] * width;
-      FOR_BITS (k, b == range[0] ? all : grid->blocks[b].columns) {
-        const struct strand strand = off_diagonal(grid, b, b == range[0] && side == LOWER, k);
-        const scalar *entry = (const scalar *)tables->factors + strand.first_value;
-        scalar *own = work + (first + k) * width;
-        if (b == range[0] && side == UPPER) scale(width, own, inverses[first + k]);
-        FOR_BITS (i, strand.rows) subtract(width, below + (int64_t)i * width, *entry++, own);
-      }
+  const int32_t *range = &grid->block_starts[2 * band + side];
+  const int64_t first = grid->band_starts[band];
+  const uint64_t all = UINT64_MAX >> (WORD_BITS - band_width(grid, band));
+  for (int32_t b = range[0]; b < range[1]; ++b) {
+    scalar *below = work + (int64_t)grid->band_starts[grid->row_bands[b]] * width;
+    FOR_BITS (k, b == range[0] ? all : grid->blocks[b].columns) {
+      const struct strand strand = off_diagonal(grid, b, b == range[0] && side == LOWER, k);
+      const scalar *entry = (const scalar *)tables->factors + strand.first_value;
+      scalar *own = work + (first + k) * width;
+      if (b == range[0] && side == UPPER) scale(width, own, inverses[first + k]);
+      FOR_BITS (i, strand.rows) subtract(width, below + (int64_t)i * width, *entry++, own);
     }
   }
 }
 
 /* Likewise with the transpose of a side. */
-INLINE void sweep_grid_up(const struct plan_tables *tables, int side, const int width,
+INLINE void sweep_band_up(const struct plan_tables *tables, int32_t band, int side, const int width,
                           scalar *work) {
   const struct block_grid *grid = &tables->blocks->grid;
   const scalar *inverses = tables->inverse_pivots;
-  for (int32_t band = grid->band_count - 1; band >= 0; --band) {
-    const int32_t *range = &grid->block_starts[2 * band + side];
-    const int64_t first = grid->band_starts[band];
-    const uint64_t all = UINT64_MAX >> (WORD_BITS - band_width(grid, band));
-    for (int32_t b = range[1] - 1; b >= range[0]; --b) {
-      const scalar *below = work + (int64_t)grid->band_starts[grid->row_bands[b]] * width;
-      for (uint64_t rest = b == range[0] ? all : grid->blocks[b].columns; rest;) {
-        const int k = WORD_BITS - 1 - __builtin_clzll(rest);
-        const struct strand strand = off_diagonal(grid, b, b == range[0] && side == LOWER, k);
-        const scalar *entry = (const scalar *)tables->factors + strand.first_value;
-        scalar *own = work + (first + k) * width;
-        FOR_BITS (i, strand.rows) subtract(width, own, *entry++, below + (int64_t)i * width);
-        if (b == range[0] && side == UPPER) scale(width, own, inverses[first + k]);
-        rest ^= UINT64_C(1) << k;
-      }
+  const int32_t *range = &grid->block_starts[2 * band + side];
+  const int64_t first = grid->band_starts[band];
+  const uint64_t all = UINT64_MAX >> (WORD_BITS - band_width(grid, band));
+  for (int32_t b = range[1] - 1; b >= range[0]; --b) {
+    const scalar *below = work + (int64_t)grid->band_starts[grid->row_bands[b]] * width;
+    for (uint64_t rest = b == range[0] ? all : grid->blocks[b].columns; rest;) {
+      const int k = WORD_BITS - 1 - __builtin_clzll(rest);
+      const struct strand strand = off_diagonal(grid, b, b == range[0] && side == LOWER, k);
+      const scalar *entry = (const scalar *)tables->factors + strand.first_value;
+      scalar *own = work + (first + k) * width;
+      FOR_BITS (i, strand.rows) subtract(width, own, *entry++, below + (int64_t)i * width);
+      if (b == range[0] && side == UPPER) scale(width, own, inverses[first + k]);
+      rest ^= UINT64_C(1) << k;
     }
   }
+}
+
+void TYPED(grid_sweep_band)(const struct plan_tables *tables, int32_t band, int side, bool down,
+                            int32_t width, void *work) {
+  if (down)
+    sweep_band_down(tables, band, side, width, work);
+  else
+    sweep_band_up(tables, band, side, width, work);
 }
 
 INLINE void substitute(const struct plan_tables *tables, struct orientation orientation, int count,
@@ -122,8 +127,11 @@ INLINE void substitute(const struct plan_tables *tables, struct orientation orie
   if (is_lean(tables->blocks)) {
     sweep_lean(&tables->blocks->lean, tables->factors, orientation.transposed, width, work);
   } else {
-    sweep_grid_down(tables, orientation.transposed ? UPPER : LOWER, width, work);
-    sweep_grid_up(tables, orientation.transposed ? LOWER : UPPER, width, work);
+    const int32_t bands = tables->blocks->grid.band_count;
+    for (int32_t band = 0; band < bands; ++band)
+      sweep_band_down(tables, band, orientation.transposed ? UPPER : LOWER, width, work);
+    for (int32_t band = bands - 1; band >= 0; --band)
+      sweep_band_up(tables, band, orientation.transposed ? LOWER : UPPER, width, work);
   }
   leave(orientation.transposed ? rows : columns, tables->n, count, width, work, x);
 }

@@ -68,6 +68,17 @@ cudaError_t GridLaunches<T>::run(executor &gpu, const plan_tables &plan, int32_t
 }
 
 template <class T>
+cudaError_t GridLaunches<T>::run_batch(executor &gpu, const plan_tables &plan) {
+  CUDA_TRY(reserve(gpu, gpu.batch_counters, (plan.job_count + 1) * int64_t{sizeof(int)}));
+  CUDA_TRY(grant_shared(run_grid_batches<T>, sizeof(BlockUnit<T>)));
+  int *counters = static_cast<int *>(gpu.batch_counters.block);
+  CUDA_TRY(zero(gpu, counters, 1));
+  return launch(run_grid_batches<T>, 2 * gpu.multiprocessors, GRID_THREADS, sizeof(BlockUnit<T>),
+                gpu.stream, plan, GridTables<T>(plan),
+                TicketRange{0, plan.portion_count, counters, counters + 1});
+}
+
+template <class T>
 cudaError_t GridLaunches<T>::substitute(executor &gpu, const plan_tables &plan,
                                         orientation orientation, int32_t count, const void *b,
                                         void *x) {

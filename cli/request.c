@@ -68,7 +68,11 @@ bool parse_whole(const char *text, int64_t low, int64_t high, int64_t *number) {
   return end != text && !*end && *number >= low && *number <= high;
 }
 
-static bool is_library_option(const char *name) {
+/* A flag has hyphens where its option has underscores, or those. */
+static bool is_library_option(const char *flag) {
+  char name[LONGEST_FLAG];
+  (void)snprintf(name, sizeof name, "%s", flag);
+  for (char *hyphen = name; (hyphen = strchr(hyphen, '-'));) *hyphen = '_';
   for (int k = 0; ilium_describe_option(k); k++)
     if (same(name, ilium_describe_option(k)->name)) return true;
   return false;

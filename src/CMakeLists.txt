@@ -37,7 +37,8 @@ function(ilium_typed_sources)
   endforeach()
 endfunction()
 
-foreach(stage support matrix prepare order symbolic pivot schedule layout spread backend solve api)
+foreach(stage support matrix prepare order symbolic pivot schedule layout spread backend lowrank
+              solve api)
   add_subdirectory(${stage})
 endforeach()
 

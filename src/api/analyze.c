@@ -130,6 +130,7 @@ static ilium_status order_and_build(ilium_solver *solver, struct pattern *graph,
   TRY(end_step(solver, ORDER, start));
   TRY(tree_build(context, graph, analysis->given_order ? analysis->given_order : order,
                  &analysis->preparation, &analysis->machine.amalgamation, &analysis->tree));
+  if (analysis->approximation.compression > 0) TRY(cluster_pivots(context, graph, &analysis->tree));
   analysis->amended = false;
   analysis->root_fill = 0;
   return end_step(solver, SYMBOLIC, start);
@@ -146,6 +147,14 @@ ilium_status build_tree(ilium_solver *solver) {
   return status;
 }
 
+static ilium_status plan_fronts(struct context *context, struct analysis *analysis,
+                                ilium_scalar scalar) {
+  analysis->machine.compresses = analysis->approximation.compression > 0;
+  TRY(plan_build(context, &analysis->tree, analysis->method, scalar, &analysis->machine,
+                 &analysis->plan));
+  return list_block_entries(context, &analysis->matrix.rows, &analysis->tree, &analysis->plan);
+}
+
 static ilium_status plan_and_upload(ilium_solver *solver, double *start) {
   struct analysis *analysis = &solver->analysis;
   const ilium_scalar scalar = factor_scalar(analysis);
@@ -155,9 +164,8 @@ static ilium_status plan_and_upload(ilium_solver *solver, double *start) {
     TRY(analysis->partners->plan(solver));
     return end_step(solver, PLAN, start);
   }
-  if (!uses_blocks(analysis))
-    TRY(plan_build(&solver->context, &analysis->tree, analysis->method, scalar, &analysis->machine,
-                   &analysis->plan));
+  if (!uses_blocks(analysis)) TRY(plan_fronts(&solver->context, analysis, scalar));
+  if (!analysis->plan.lowrank.mosaics) analysis->approximation.compression = 0;
   TRY(end_step(solver, PLAN, start));
   analysis->scaled = false;
   if (uses_blocks(analysis)) return upload_blocks(analysis);
@@ -249,6 +257,7 @@ void begin_analysis(ilium_solver *solver) {
 
 ilium_status solver_analyze(ilium_solver *solver, const ilium_matrix *view) {
   if (!view) return FAIL(&solver->context, ILIUM_INVALID, "the matrix is NULL");
+  TRY(check_compression(solver, false));
   const double start = start_steps(solver);
   begin_analysis(solver);
   solver->analysis.partners = solver->partners;

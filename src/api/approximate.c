@@ -8,7 +8,24 @@
 /* Compression tightens by this factor, and ends below this power of epsilon: 1e-11 in double. */
 static const double TIGHTENING = 1e-3, TIGHTEST_POWER = 0.7;
 
+static const double COMPRESSION_TOLERANCE = 1e-4;
+
+ilium_status check_compression(ilium_solver *solver, bool in_batch) {
+  const struct options *options = &solver->options;
+  const char *obstacle = in_batch                              ? "in a batch"
+                         : options->layout == LAYOUT_BLOCKS    ? "in the layout blocks"
+                         : solver->partners                    ? "under MPI"
+                         : options->schedule != STRATEGY_BATCH ? "with a schedule other than batch"
+                                                               : NULL;
+  if (options->compression == COMPRESSION_NONE || !obstacle) return ILIUM_OK;
+  return FAIL(&solver->context, ILIUM_INVALID,
+              "factors cannot be compressed %s; use the compression none", obstacle);
+}
+
 void choose_approximation(ilium_solver *solver) {
+  const double tolerance = solver->options.compression_tolerance;
+  if (solver->options.compression == COMPRESSION_BLR)
+    solver->analysis.approximation.compression = tolerance > 0 ? tolerance : COMPRESSION_TOLERANCE;
   solver->analysis.approximation.single = solver->options.precision == PRECISION_MIXED &&
                                           !solver->analysis.partners &&
                                           !scalar_is_single(solver->analysis.matrix.scalar);

@@ -9,6 +9,7 @@ enum { MOST_DELAYS = 3 };
 
 static ilium_status replay_values(struct analysis *analysis, struct factor_report *report) {
   struct resident_plan *resident = &analysis->resident_plan;
+  resident->tables.lowrank.tolerance = analysis->approximation.compression;
   if (analysis->approximation.single)
     return rounded_replay(analysis->device, &analysis->matrix, &analysis->resident_matrix,
                           &analysis->plan, resident, &analysis->approximation.rounded, report);

@@ -41,6 +41,10 @@ static const struct option OPTIONS[] = {
     OPTION(precision, "choice", "auto", "auto|mixed",
            "Of the factors. auto is the matrix's own; mixed is single wherever that refines to "
            "double"),
+    OPTION(compression, "choice", "none", "none|blr",
+           "Whether large fronts are stored as blocks of low rank, and solves iterate"),
+    OPTION(compression_tolerance, "real", "auto", "1e-15..0.1",
+           "The norm that a block of the scaled matrix's factors may lose. auto is 1e-4"),
     OPTION(transport, "choice", "host", "host|device",
            "How tiles move between ranks' GPUs: through pinned host memory, or by a GPU-aware MPI"),
     OPTION(threads, "integer", "auto", "1..1024",

@@ -12,6 +12,7 @@ enum method_choice { CHOOSE_AUTO, CHOOSE_LU, CHOOSE_CHOLESKY, CHOOSE_LDLT };
 enum layout_choice { LAYOUT_AUTO, LAYOUT_FRONTS, LAYOUT_BLOCKS };
 enum precision_choice { PRECISION_AUTO, PRECISION_MIXED };
 enum conflicts { CONFLICTS_ORDERED, CONFLICTS_ATOMIC };
+enum compression_choice { COMPRESSION_NONE, COMPRESSION_BLR };
 enum singular_choice { SINGULAR_REPORT, SINGULAR_SOLVE };
 enum transport_choice { TRANSPORT_HOST, TRANSPORT_DEVICE };
 enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
@@ -19,8 +20,8 @@ enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
 /* Zeroed, these are the defaults. A number is 0 for "auto". */
 struct options {
   int device, method, layout, ordering, bisection, schedule, priority, precision, singular, rcond;
-  int mapping, transport, threads;
-  double device_memory, tolerance;
+  int compression, mapping, transport, threads;
+  double device_memory, tolerance, compression_tolerance;
   int block_size, conflicts;
   char trace[PATH_MAX], picture[PATH_MAX];
 };

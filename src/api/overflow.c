@@ -33,7 +33,7 @@ ilium_status fit_device(ilium_solver *solver) {
   const struct device *device = analysis->device;
   const struct plan *plan = &analysis->plan;
   if (device->backend->on_host || analysis->resident_plan.has_numbers || uses_blocks(analysis) ||
-      analysis->partners)
+      analysis->partners || plan->lowrank.mosaics)
     return ILIUM_OK;
   const int64_t size = (int64_t)scalar_size(factor_scalar(analysis));
   const int64_t needed = forecast_bytes(analysis);

@@ -11,6 +11,9 @@ static const double GPU_FRONT = 25e-6, GPU_PIVOT = 0.6e-6, GPU_CALL = 300e-6;
  * seconds to reach the host and to be read there by a solve. */
 static const double RESIDENT_SHARE = 0.5, OVERFLOW_BYTE = 1e-10;
 
+/* What compression should leave of the peak, in a problem large enough to fill a card. */
+static const double COMPRESSED_PEAK = 0.45;
+
 /* With less CPU time than this at stake, the GPU is not even looked for. */
 static const double WORTH_A_GPU = 5e-3;
 
@@ -106,6 +109,9 @@ ilium_status place_by_work(ilium_solver *solver) {
       GPU_CALL + chain + 1e-6 * multiply_adds * gpu->costs.multiply_add / gpu->capacity.slots;
   const double bytes = 1.2 * entries * (double)scalar_size(factor_scalar(analysis));
   const double available = (double)solver->gpu.backend->available_bytes(solver->gpu.executor);
+  if (analysis->approximation.compression > 0) /* compressed factors do not overflow */
+    return place_on(solver, COMPRESSED_PEAK * bytes * (1 + gpu->workspace_share) < available &&
+                                on_gpu < on_cpu);
   const bool overflows = bytes * (1 + gpu->workspace_share) > available;
   return place_on(solver, bytes * RESIDENT_SHARE < available &&
                               on_gpu + (overflows ? bytes * OVERFLOW_BYTE : 0) < on_cpu);

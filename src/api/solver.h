@@ -185,6 +185,7 @@ ilium_status factor_more_strictly(ilium_solver *solver, bool *retried);
 
 /* approximate.c */
 
+ilium_status check_compression(ilium_solver *solver, bool in_batch);
 void choose_approximation(ilium_solver *solver);
 bool factors_are_approximate(const struct analysis *analysis);
 ilium_scalar factor_scalar(const struct analysis *analysis);

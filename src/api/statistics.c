@@ -9,6 +9,7 @@ enum need {
   ON_GPU,
   BATCH,
   COMPLEMENTED,
+  COMPRESSED,
   FACTORED,
   PIVOTED,
   ESTIMATED,
@@ -30,11 +31,13 @@ enum need {
   X(threads, "integer", ANALYZED, solver->context.threads, "CPU threads") \
   X(ranks, "integer", ANALYZED, 1, "Processes that share the work") \
   X(factor_nnz, "integer", ANALYZED, factor_entries(analysis), "Entries that the ordering gives the factors, without padding") \
-  X(factor_bytes, "integer", ANALYZED, plan->factor_size * size, "Memory of the factors as stored") \
+  X(factor_bytes, "integer", ANALYZED, plan->factor_size * size + store_bytes(plan, &analysis->resident_plan.store), "Memory of the factors as stored. Compressed blocks count once they are factored") \
   X(overflow_bytes, "integer", ON_GPU, (plan->segment_count > 0) * plan->factor_size * size, "Of that: kept in host memory, for lack of room on the GPU") \
   X(workspace_bytes, "integer", ANALYZED, plan->workspace_size * size, "Memory for contribution blocks") \
-  X(forecast_bytes, "integer", ANALYZED, forecast_bytes(analysis), "All that the first factorization will allocate on the device") \
+  X(forecast_bytes, "integer", ANALYZED, forecast_bytes(analysis), "All that the first factorization will allocate on the device, but for compressed blocks") \
   X(flops, "real", ANALYZED, needed_operations(analysis), "Real operations that the ordering needs, without padding") \
+  X(performed_flops, "real", COMPRESSED, store_operations(plan, analysis->matrix.scalar, &analysis->resident_plan.store), "Real operations that the compressed factorization took in their place") \
+  X(compression_tolerance, "real", COMPRESSED, analysis->approximation.compression, "To which the factors are compressed, after any tightening") \
   X(fronts, "integer", ANALYZED, plan->front_count, "Fronts in the assembly tree") \
   X(tasks, "integer", ANALYZED, plan->task_count, "Tasks, before updates are merged") \
   X(batches, "integer", ANALYZED, plan->schedule.batch_count, "Batches in the schedule") \
@@ -110,8 +113,9 @@ static int64_t factor_entries(const struct analysis *analysis) {
 /* The batches' own, and one each to gather, inspect, round and scatter the values. */
 static int32_t count_launches(const ilium_solver *solver) {
   const struct analysis *analysis = &solver->analysis;
-  return schedule_launches(&analysis->plan.schedule) + (analysis->matrix.sources != NULL) +
-         symmetry_needs_checking(analysis) + analysis->approximation.single + 1;
+  return MAX(schedule_launches(&analysis->plan.schedule), analysis->resident_plan.store.launches) +
+         (analysis->matrix.sources != NULL) + symmetry_needs_checking(analysis) +
+         analysis->approximation.single + 1;
 }
 
 static double number_of(const ilium_solver *solver, int index) {
@@ -147,6 +151,7 @@ static ilium_status applies(ilium_solver *solver, enum need need, bool *result) 
       [ON_GPU] = analysis->device == &solver->gpu,
       [BATCH] = analysis->batch,
       [COMPLEMENTED] = schur_solves(analysis->schur) > 0,
+      [COMPRESSED] = factored && analysis->plan.lowrank.mosaics,
       [FACTORED] = factored,
       [PIVOTED] = factored && analysis->method != METHOD_CHOLESKY,
       [ESTIMATED] = factored && factorization->has_rcond,

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { TRACKS = 64, KINDS = SSSSM + 1, LINE = 720 };
+enum { TRACKS = 64, KINDS = COMPRESS + 1, LINE = 784 };
 
 struct batch_record {
   uint64_t begin, end, spent[PHASE_COUNT];
@@ -53,20 +53,21 @@ static ilium_status write_batch(struct output *output, const struct batch_record
   const uint64_t begin = record->begin - origin, length = MAX(record->end - record->begin, 1);
   const uint64_t *spent = record->spent;
   char line[LINE];
-  const int size =
-      snprintf(line, sizeof line,
-               ",\n{\"name\":\"batch %d\",\"ph\":\"X\",\"pid\":0,\"tid\":%d,\"ts\":%" PRIu64
-               "e-3,\"dur\":%" PRIu64 "e-3,"
-               "\"args\":{\"small_fronts\":%d,\"GETRF\":%d,\"TSTRF\":%d,\"GESSM\":%d,\"SSSSM\":%d,"
-               "\"bands\":%d,\"sparse_blocks\":%d,\"dense_blocks\":%d,"
-               "\"units\":%" PRId64 ",\"operations\":%.0f,\"gflops\":%.0f,"
-               "\"update_ns\":%" PRIu64 ",\"panel_ns\":%" PRIu64 ",\"assembly_ns\":%" PRIu64
-               ",\"small_front_ns\":%" PRIu64 ",\"wait_ns\":%" PRIu64 "}}",
-               batch, track, begin, length, record->tasks[SMALL_FRONT], record->tasks[GETRF],
-               record->tasks[TSTRF], record->tasks[GESSM], record->tasks[SSSSM], record->bands,
-               record->sparse_blocks, record->dense_blocks, record->units, operations,
-               operations / (double)length, spent[PHASE_UPDATE], spent[PHASE_PANEL],
-               spent[PHASE_ASSEMBLY], spent[PHASE_SMALL_FRONT], spent[PHASE_WAIT]);
+  const int size = snprintf(
+      line, sizeof line,
+      ",\n{\"name\":\"batch %d\",\"ph\":\"X\",\"pid\":0,\"tid\":%d,\"ts\":%" PRIu64
+      "e-3,\"dur\":%" PRIu64 "e-3,"
+      "\"args\":{\"small_fronts\":%d,\"GETRF\":%d,\"TSTRF\":%d,\"GESSM\":%d,\"SSSSM\":%d,"
+      "\"BUILD\":%d,\"COMPRESS\":%d,"
+      "\"bands\":%d,\"sparse_blocks\":%d,\"dense_blocks\":%d,"
+      "\"units\":%" PRId64 ",\"operations\":%.0f,\"gflops\":%.0f,"
+      "\"update_ns\":%" PRIu64 ",\"panel_ns\":%" PRIu64 ",\"assembly_ns\":%" PRIu64
+      ",\"small_front_ns\":%" PRIu64 ",\"wait_ns\":%" PRIu64 "}}",
+      batch, track, begin, length, record->tasks[SMALL_FRONT], record->tasks[GETRF],
+      record->tasks[TSTRF], record->tasks[GESSM], record->tasks[SSSSM], record->tasks[BUILD],
+      record->tasks[COMPRESS], record->bands, record->sparse_blocks, record->dense_blocks,
+      record->units, operations, operations / (double)length, spent[PHASE_UPDATE],
+      spent[PHASE_PANEL], spent[PHASE_ASSEMBLY], spent[PHASE_SMALL_FRONT], spent[PHASE_WAIT]);
   return output_write(output, line, (size_t)size);
 }
 

@@ -3,6 +3,7 @@
 #define ILIUM_BACKEND_RESIDENT_H
 
 #include "backend/device.h"
+#include "lowrank/store.h"
 
 struct resident_matrix {
   struct matrix_tables rows, transposed; /* the second only once a solve has needed it */
@@ -16,6 +17,7 @@ struct resident_plan {
   struct plan_tables tables;
   struct holding pattern_blocks, scale_blocks, number_blocks;
   void *window; /* on the device, for factors that overflow: tables.factors is then the host's */
+  struct resident_store store;
   bool has_numbers;
 };
 

@@ -57,7 +57,7 @@ ilium_status resident_plan_load(const struct device *device, const struct machin
       TABLE(tree->columns, plan->n, to->columns),
       TABLE(tree->borders, to->border_count, to->borders),
       TABLE(tree->paired, plan->n, to->likely_pairs),
-      TABLE(plan->fronts, plan->front_count, to->fronts),
+      TABLE(plan->fronts, plan->front_count + 1 + plan->lowrank.panel_count, to->fronts),
       TABLE(plan->children, plan->front_count, to->children),
       TABLE(plan->parent_rows, to->border_count, to->parent_rows),
       TABLE(plan->front_of, plan->n, to->front_of),
@@ -93,9 +93,10 @@ enum { NUMBER_TABLES = 9 };
 static int64_t list_numbers(const struct plan *plan, const struct matrix *matrix,
                             struct plan_tables *to, struct table tables[NUMBER_TABLES]) {
   const int64_t size = (int64_t)scalar_size(matrix->scalar), n = plan->n;
+  const int64_t joined = plan->lowrank.mosaics ? plan->workspace_size : 0; /* see place_panels */
   const struct table list[NUMBER_TABLES] = {
-      {NULL, resident_factor_size(plan) * size, &to->factors},
-      {NULL, plan->workspace_size * size, &to->workspace},
+      {NULL, (resident_factor_size(plan) + joined) * size, &to->factors},
+      {NULL, (plan->workspace_size - joined) * size, &to->workspace},
       {NULL, matrix->rows.starts[n] * (int64_t)sizeof *to->destinations, &to->destinations},
       {NULL, n * size, &to->inverse_pivots},
       {NULL, n * size, &to->inverse_couplings},
@@ -224,18 +225,22 @@ ilium_status resident_plan_replay(const struct device *device, const struct matr
   if (!resident->has_numbers) {
     TRY(allocate_numbers(device, matrix, plan, resident));
     TRY(ON(device, load, &values->rows, plan, tables));
+    if (plan->lowrank.mosaics)
+      TRY(store_open(device, plan, values->rows.entries, &resident->tables, &resident->store));
     resident->has_numbers = true;
   }
   if (plan->segment_count > 0) {
     TRY(run_segments(device, &values->rows, plan, resident));
   } else {
     TRY(ON(device, start, &values->rows, tables));
-    TRY(run_schedule(device, &plan->schedule, tables));
+    TRY(plan->lowrank.mosaics ? store_replay(device, plan, tables, &resident->store)
+                              : run_schedule(device, &plan->schedule, tables));
   }
   return device_copy(device, report, tables->report, sizeof *report);
 }
 
 void resident_plan_free(struct resident_plan *resident) {
+  store_free(&resident->store);
   holding_release(&resident->number_blocks);
   holding_release(&resident->scale_blocks);
   holding_release(&resident->pattern_blocks);

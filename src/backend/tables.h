@@ -78,6 +78,7 @@ struct plan_tables {
   const struct portion *portions;
   const int64_t *first_tickets;
   struct sweeps sweeps; /* not for the CPU */
+  struct lowrank_tables lowrank;
 
   /* NULL for fronts. Otherwise this takes the place of their tables, and is itself on the host. */
   const struct blocks *blocks;

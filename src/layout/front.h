@@ -62,7 +62,9 @@ enum operation_kind {
   GETRF,       /* factor a diagonal tile, both sides of it */
   TSTRF,       /* solve the lower side's rows below it; LDLᵀ also writes L D */
   GESSM,       /* solve the upper side's */
-  SSSSM        /* update later columns, on each side that the method has */
+  SSSSM,       /* update later columns, on each side that the method has */
+  BUILD,       /* these two are for compressed fronts, and lowrank/mosaic.h defines them */
+  COMPRESS
 };
 
 /* Before the step that its kind names, every operation brings its columns up to date: it adds the

@@ -32,7 +32,9 @@ static void size_fronts(const struct planner *planner) {
         .parent = tree->parent[f],
     };
     end = plan->fronts[f].panels[LOWER] +
-          trapezoid_size(plan->fronts[f].stride, plan->tiling.tile, pivots);
+          (is_compressed(plan->lowrank.mosaics, f)
+               ? triangles_size(plan, f)
+               : trapezoid_size(plan->fronts[f].stride, plan->tiling.tile, pivots));
   }
   plan->fronts[plan->front_count] = (struct front){.parent = NO_FRONT};
 
@@ -95,7 +97,7 @@ ilium_status lay_out_fronts(struct planner *planner) {
   struct context *context = planner->context;
   struct plan *plan = planner->plan;
   const int64_t border_count = planner->tree->border_starts[plan->front_count];
-  plan->fronts = NEW(context, struct front, plan->front_count + 1);
+  plan->fronts = NEW(context, struct front, plan->front_count + 1 + plan->lowrank.panel_count);
   plan->children = NEW(context, int32_t, plan->front_count);
   plan->parent_rows = NEW(context, int32_t, border_count);
   plan->front_of = NEW(context, int32_t, plan->n);

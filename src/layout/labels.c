@@ -25,7 +25,9 @@ ilium_status label_tasks(struct planner *planner) {
     const struct routine *routine = &planner->task_routines[task];
     if (routine->operation_count == 0) continue;
     const struct operation *operation = &plan->operations[routine->first_operation];
-    graph->labels[task] = (struct task_label){.level = heights[operation->front],
+    const int32_t f =
+        plan->front_of[plan->fronts[operation->front].first_pivot]; /* of a panel too */
+    graph->labels[task] = (struct task_label){.level = heights[f],
                                               .distance = diagonal_distance(plan, operation),
                                               .kind = (uint8_t)operation->kind};
   }

@@ -19,7 +19,9 @@ static ilium_status write_routines(const struct planner *planner) {
 static ilium_status run_planner(struct planner *planner) {
   struct plan *plan = planner->plan;
   if (!planner->subtree || !planner->predecessor) return OUT_OF_MEMORY(planner->context);
+  TRY(choose_mosaics(planner));
   TRY(lay_out_fronts(planner));
+  TRY(cut_mosaics(planner));
   TRY(choose_subtrees(planner));
   TRY(lay_out_workspace(planner));
   TRY(cut_segments(planner));
@@ -65,5 +67,6 @@ void plan_free(struct plan *plan) {
   memory_free(plan->routines);
   memory_free(plan->segments);
   schedule_free(&plan->schedule);
+  lowrank_plan_free(&plan->lowrank);
   *plan = (struct plan){0};
 }

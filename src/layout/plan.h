@@ -4,6 +4,7 @@
 #define ILIUM_LAYOUT_PLAN_H
 
 #include "layout/front.h"
+#include "lowrank/lowrank.h"
 #include "schedule/schedule.h"
 #include "symbolic/tree.h"
 
@@ -29,6 +30,7 @@ struct machine {
   int64_t workspace_bytes;
 
   int64_t room_bytes; /* for the factors and the workspace, or 0 for as much as they take */
+  bool compresses;    /* large fronts; the caller sets this, not the executor */
 };
 
 /* What a job does. With one unit, that unit runs all units of all these operations in order: so a
@@ -65,6 +67,7 @@ struct plan {
   struct operation *operations;
   struct routine *routines; /* by job */
   struct schedule schedule;
+  struct lowrank_plan lowrank;
 };
 
 /* What a trace or a picture calls a job. A whole subtree counts as a small front. */

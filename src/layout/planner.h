@@ -46,6 +46,12 @@ ilium_status list_tasks(struct planner *planner);
 /* Fills the graph's labels, if the scheduler will read them. */
 ilium_status label_tasks(struct planner *planner);
 
+/* For fronts whose operations are listed elsewhere. The first adds one of front f's, to wait for
+ * the tasks `after`. The second makes the latest task wait for f's children. */
+ilium_status list_operation(struct lister *lister, int32_t f, struct operation operation,
+                            struct task task, const int32_t after[2]);
+ilium_status depend_on_children(struct lister *lister, int32_t f);
+
 /* The size and the estimated times of an operation, as a task that follows no other. */
 struct task estimate_operation(const struct planner *planner, const struct operation *operation);
 

@@ -14,7 +14,7 @@ struct timing {
   int32_t waits;       /* of its subtree, or NOT_A_TWIG */
   int32_t descendants; /* fronts */
   int32_t start;       /* the time, in steps, at which the current sweep reaches it */
-  bool in_twig;
+  bool has_steps;      /* it is in no twig, and is not compressed */
 };
 
 static int32_t twig_limit(const struct plan *plan, int32_t slots, struct timing *timings) {
@@ -22,7 +22,9 @@ static int32_t twig_limit(const struct plan *plan, int32_t slots, struct timing 
   for (int32_t f = 0; f < plan->front_count; ++f) {
     const struct front *front = &plan->fronts[f];
     struct timing *own = &timings[f];
-    if (front->pivots > plan->tiling.tile || front->rows > TWIG_ROWS) own->waits = NOT_A_TWIG;
+    if (front->pivots > plan->tiling.tile || front->rows > TWIG_ROWS ||
+        is_compressed(plan->lowrank.mosaics, f))
+      own->waits = NOT_A_TWIG;
     if (own->waits < NOT_A_TWIG) {
       const int32_t waits = WAITS_PER_FRONT + front->rows * front->pivots / ENTRIES_PER_WAIT;
       own->waits = MIN(own->waits + waits, NOT_A_TWIG);
@@ -43,8 +45,9 @@ static ilium_status list_twigs(struct context *context, const struct plan *plan,
   int64_t capacity = 0;
   for (int32_t f = 0; f < plan->front_count; ++f) {
     const struct front *front = &plan->fronts[f];
-    timings[f].in_twig = timings[f].waits <= limit;
-    if (!timings[f].in_twig) {
+    if (is_compressed(plan->lowrank.mosaics, f)) continue;
+    timings[f].has_steps = timings[f].waits > limit;
+    if (timings[f].has_steps) {
       sweeps->forward_count += row_tiles(front, plan->tiling.tile);
       sweeps->backward_count += pivot_tiles(front, plan->tiling.tile);
     } else if (front->parent < 0 || timings[front->parent].waits > limit) {
@@ -60,7 +63,7 @@ static void time_fronts(const struct plan *plan, bool forward, struct timing *ti
   for (int32_t f = 0; f < plan->front_count; ++f) timings[f].start = 0;
   for (int32_t k = 0; k < plan->front_count; ++k) {
     const int32_t f = forward ? k : plan->front_count - 1 - k, parent = fronts[f].parent;
-    if (timings[f].in_twig || parent < 0) continue;
+    if (!timings[f].has_steps || parent < 0 || !timings[parent].has_steps) continue;
     const int32_t from = forward ? f : parent, to = forward ? parent : f;
     const int32_t end = timings[from].start + pivot_tiles(&fronts[from], plan->tiling.tile) +
                         (forward && border_size(&fronts[from]) > 0);
@@ -74,7 +77,7 @@ static void list_steps(const struct plan *plan, bool forward, const struct timin
   memset(starts, 0, sizeof *starts * ((size_t)count + 1));
   for (int pass = 0; pass < 2; ++pass) {
     for (int32_t f = 0; f < plan->front_count; ++f) {
-      if (timings[f].in_twig) continue;
+      if (!timings[f].has_steps) continue;
       const int32_t pivots = pivot_tiles(&plan->fronts[f], plan->tiling.tile);
       const int32_t tiles = forward ? row_tiles(&plan->fronts[f], plan->tiling.tile) : pivots;
       for (int32_t tile = 0; tile < tiles; ++tile) {

@@ -64,27 +64,32 @@ static ilium_status add_task(struct lister *lister, struct task task, int32_t fi
 }
 
 /* Adds an operation as a task of its own that waits for `after`, or to the current subtree. */
-static ilium_status add_operation(struct lister *lister, struct operation operation,
-                                  int32_t follows, const int32_t after[2]) {
+ilium_status list_operation(struct lister *lister, int32_t f, struct operation operation,
+                            struct task task, const int32_t after[2]) {
   struct planner *planner = lister->planner;
   struct plan *plan = planner->plan;
-  struct task task = estimate_operation(planner, &operation);
   operation.units = task.units;
   TRY(RESERVE(planner->context, plan->operations, lister->operation_capacity,
               plan->operation_count + 1));
   plan->operations[plan->operation_count++] = operation;
-  if (in_subtree(lister, operation.front)) {
+  if (in_subtree(lister, f)) {
     lister->subtree.time += (float)task.units * (task.fixed_time + task.time);
     lister->subtree.operations += task.operations;
     return ILIUM_OK;
   }
-  task.follows = follows;
   TRY(add_task(lister, task, plan->operation_count - 1));
   TRY(depend(lister, after[0]));
   return depend(lister, after[1]);
 }
 
-static ilium_status depend_on_children(struct lister *lister, int32_t f) {
+static ilium_status add_operation(struct lister *lister, struct operation operation,
+                                  int32_t follows, const int32_t after[2]) {
+  struct task task = estimate_operation(lister->planner, &operation);
+  task.follows = follows;
+  return list_operation(lister, operation.front, operation, task, after);
+}
+
+ilium_status depend_on_children(struct lister *lister, int32_t f) {
   const struct plan *plan = lister->planner->plan;
   const struct front *front = &plan->fronts[f];
   if (in_subtree(lister, f)) return ILIUM_OK;
@@ -151,6 +156,8 @@ static ilium_status add_tiled_front(struct lister *lister, int32_t f) {
 static ilium_status add_front(struct lister *lister, int32_t f) {
   const struct plan *plan = lister->planner->plan;
   const struct front *front = &plan->fronts[f];
+  if (is_compressed(plan->lowrank.mosaics, f))
+    return list_compressed_front(lister->planner, lister, f);
   if (!front_is_small(&plan->tiling, front)) return add_tiled_front(lister, f);
   const struct operation whole = {SMALL_FRONT, f, 0, front->pivots, 0, 0, 0};
   TRY(add_operation(lister, whole, NO_TASK, (const int32_t[]){NO_TASK, NO_TASK}));

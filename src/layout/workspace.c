@@ -41,6 +41,8 @@ static int64_t contribution_size(const struct planner *planner, const struct fro
 
 static int64_t scratch_size(const struct planner *planner, const struct front *front) {
   const struct plan *plan = planner->plan;
+  const int32_t f = (int32_t)(front - plan->fronts);
+  if (is_compressed(plan->lowrank.mosaics, f)) return panels_size(planner, f);
   if (!method_has_blocks(plan->method) || front_is_small(&plan->tiling, front)) return 0;
   return padded(planner, trapezoid_size(front->stride, plan->tiling.tile, front->pivots));
 }
@@ -97,7 +99,8 @@ static int64_t pack(struct planner *planner, struct space *spaces, double thresh
 /* Takes the loosest threshold that meets the budget or, failing that, the one that needs least. */
 static int64_t pack_within_budget(struct planner *planner, struct space *spaces) {
   const struct machine *machine = planner->machine;
-  const double usual = machine->workspace_share * (double)planner->plan->factor_size +
+  const int64_t factors = planner->plan->factor_size + likely_store_size(planner);
+  const double usual = machine->workspace_share * (double)factors +
                        (double)machine->workspace_bytes / (double)scalar_size(planner->scalar);
   const double budget = machine->room_bytes > 0 ? MIN(usual, workspace_room(planner)) : usual;
   int64_t size = pack(planner, spaces, INFINITY), least = size;
@@ -113,7 +116,7 @@ static int64_t pack_within_budget(struct planner *planner, struct space *spaces)
   return best == threshold ? size : pack(planner, spaces, best);
 }
 
-static void assign_offsets(const struct planner *planner, struct space *spaces) {
+static void assign_offsets(struct planner *planner, struct space *spaces) {
   struct plan *plan = planner->plan;
   const int32_t top = plan->front_count;
   spaces[top].start[1] = spaces[top].need[0];
@@ -126,6 +129,8 @@ static void assign_offsets(const struct planner *planner, struct space *spaces) 
     front->contributions[UPPER] = start + side_size(planner, front);
     if (method_has_blocks(plan->method))
       front->panels[UPPER] = start + contribution_size(planner, front);
+    if (is_compressed(plan->lowrank.mosaics, f))
+      place_panels(planner, f, start + contribution_size(planner, front));
   }
 }
 

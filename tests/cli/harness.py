@@ -25,7 +25,7 @@ EXIT_CODES = {"ok": 0, "invalid": 2, "singular": 3, "inaccurate": 4, "resources"
 TIMEOUT = 600
 
 # Approximate factors must come to the same verdicts and errors as exact ones.
-FACTORS = [[], ["--precision", "mixed"]]
+FACTORS = [[], ["--precision", "mixed"], ["--compression", "blr"]]
 
 MIRRORS = {
     "symmetric": lambda value: value,

@@ -110,6 +110,7 @@ static ilium_status analyze(ilium_solver *solver, int32_t count, const ilium_mat
 
 ilium_status batch_analyze(ilium_solver *solver, int64_t count, const ilium_matrix *views) {
   TRY(check_request(solver, count, views));
+  TRY(check_compression(solver, true));
   begin_analysis(solver);
   const ilium_status status = analyze(solver, (int32_t)count, views);
   if (status != ILIUM_OK) drop_analysis(solver);

@@ -45,6 +45,7 @@ static void pass_options(const struct context *context, const struct batch *batc
       side_by_side || analysis->device->backend->on_host ? DEVICE_CPU : DEVICE_AUTO;
   lone->options.method = analysis->method == METHOD_LU ? CHOOSE_LU : analysis->method_choice;
   lone->options.precision = PRECISION_AUTO;
+  lone->options.compression = COMPRESSION_NONE;
   lone->options.trace[0] = lone->options.picture[0] = '\0';
   (void)ilium_set(lone, "layout", "fronts");
 }

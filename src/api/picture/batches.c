@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MOST_BARS = CHART_WIDTH / 3, KINDS = SSSSM + 1, LEGEND_STEP = 150 };
+enum { MOST_BARS = CHART_WIDTH / 3, KINDS = COMPRESS + 1, LEGEND_STEP = 150 };
 
 static const struct {
   const char *name, *colour;
@@ -13,7 +13,9 @@ static const struct {
                   [GETRF] = {"GETRF", "#d55e00"},
                   [TSTRF] = {"TSTRF", "#e69f00"},
                   [GESSM] = {"GESSM", "#009e73"},
-                  [SSSSM] = {"SSSSM", "#17375e"}};
+                  [SSSSM] = {"SSSSM", "#17375e"},
+                  [BUILD] = {"BUILD", "#7b4fa3"},
+                  [COMPRESS] = {"COMPRESS", "#c2549d"}};
 
 static int bar_count(const struct schedule *schedule) {
   return MIN(schedule->batch_count, MOST_BARS);
@@ -95,13 +97,14 @@ void draw_batches(struct canvas *canvas, const struct plan *plan, int32_t slots)
       add_shares(plan, slots, batch, 1.0 / (end - first), shares);
     for (int kind = 0; kind < KINDS; ++kind) tops[kind][bar] = fmin(top += shares[kind], 1);
   }
-  for (int kind = KINDS - 1; kind >= 0; --kind) {
+  const int kinds = plan->lowrank.mosaics ? KINDS : BUILD, step = LEGEND_STEP * BUILD / kinds;
+  for (int kind = kinds - 1; kind >= 0; --kind) {
     draw_bars(canvas, bar_count(schedule), tops[kind], LOOKS[kind].colour);
     draw(canvas,
          "<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" fill=\"%s\"/>"
          "<text x=\"%d\" y=\"%d\">%s</text>\n",
-         kind * LEGEND_STEP, CHART_HEIGHT + 9, LOOKS[kind].colour, kind * LEGEND_STEP + 17,
-         CHART_HEIGHT + 20, LOOKS[kind].name);
+         kind * step, CHART_HEIGHT + 9, LOOKS[kind].colour, kind * step + 17, CHART_HEIGHT + 20,
+         LOOKS[kind].name);
   }
   draw(canvas,
        "<text x=\"-4\" y=\"4\" text-anchor=\"end\" font-size=\"11\">full</text>\n"

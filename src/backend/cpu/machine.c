@@ -54,5 +54,5 @@ int64_t machine_scratch_bytes(const struct plan *plan, ilium_scalar scalar) {
   const int64_t columns = MIN(ROUND_UP(rows, CPU_TILE), plan->tiling.unit_columns);
   const int64_t packed = depth * (PACKED_SLIVERS * LARGEST_SLIVER_BYTES + columns * size);
   const int64_t swept = MIN(rows, SWEEP_ROWS) * SOLVE_WIDTH * size;
-  return MAX(packed, swept);
+  return MAX(MAX(packed, swept), plan->lowrank.mosaics ? THREAD_SCRATCH * size : 0);
 }

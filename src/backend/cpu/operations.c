@@ -1,5 +1,6 @@
 /* Runs the units of the five kinds of operation that layout/front.h defines. */
 #include "backend/cpu/factor.h"
+#include "lowrank/cpu/blocks.h"
 
 #include <string.h>
 
@@ -103,6 +104,10 @@ static void run_operation(const struct bench *bench, const struct operation *ope
     TYPED(factor_small_front)(bench);
   } else if (operation->kind == GETRF) {
     factor_tile(bench, operation);
+  } else if (operation->kind == BUILD) {
+    TYPED(build_blocks)(bench, operation, unit);
+  } else if (operation->kind == COMPRESS) {
+    TYPED(compress_block)(bench, operation, unit);
   } else {
     const struct region region = unit_region(&bench->plan->tiling, bench->front, operation, unit);
     if (region.row_begin >= region.row_end) return;
@@ -149,5 +154,6 @@ enum phase TYPED(cpu_run_unit)(enum instructions instructions, const struct plan
   }
   if (routine.operation_count != 1) return PHASE_SMALL_FRONT;
   const int32_t kind = tables->operations[routine.first_operation].kind;
-  return kind == SSSSM ? PHASE_UPDATE : kind == SMALL_FRONT ? PHASE_SMALL_FRONT : PHASE_PANEL;
+  if (kind == SSSSM || kind == BUILD) return PHASE_UPDATE;
+  return kind == SMALL_FRONT ? PHASE_SMALL_FRONT : PHASE_PANEL;
 }

@@ -78,10 +78,10 @@ static ilium_status cut_pieces(struct router *router, int threads) {
   for (int32_t f = 0; f < router->plan->front_count; ++f) {
     const struct front *front = &router->plan->fronts[f];
     const struct node *node = &router->nodes[f];
+    const bool split =
+        work_of(front) >= SPLIT_WORK && !is_compressed(router->plan->lowrank.mosaics, f);
     if (node->subtree_work > limit)
-      TRY(add_piece(router,
-                    (struct piece){f, f, work_of(front), true, work_of(front) >= SPLIT_WORK, 0},
-                    limit));
+      TRY(add_piece(router, (struct piece){f, f, work_of(front), true, split, 0}, limit));
     else if (front->parent < 0 || router->nodes[front->parent].subtree_work > limit)
       TRY(add_piece(router,
                     (struct piece){f - node->descendants, f, node->subtree_work, false, false, 0},

@@ -2,6 +2,8 @@
  * reaches the tile, and the backward sweep undoes them when it leaves. */
 #include "backend/cpu/sweep.h"
 
+#include "lowrank/cpu/blocks.h"
+
 #include <string.h>
 
 /* One vector goes down this many columns at once, as many streams as a processor prefetches. */
@@ -256,7 +258,7 @@ static void backward_triangle(const struct sweep *sweep, const struct front *fro
   }
 }
 
-static void forward_front(const struct sweep *sweep, const struct front *front) {
+void TYPED(forward_front)(const struct sweep *sweep, const struct front *front) {
   for (int32_t begin = 0, end = 0; begin < front->pivots; begin = end) {
     end = group_end(front, sweep->plan->tiling.tile, begin);
     forward_triangle(sweep, front, begin, end);
@@ -265,7 +267,7 @@ static void forward_front(const struct sweep *sweep, const struct front *front) 
   }
 }
 
-static void backward_front(const struct sweep *sweep, const struct front *front) {
+void TYPED(backward_front)(const struct sweep *sweep, const struct front *front) {
   const int32_t group = GROUP_TILES * sweep->plan->tiling.tile;
   for (int32_t end = front->pivots, begin = 0; end > 0; end = begin) {
     begin = (end - 1) & -group;
@@ -281,8 +283,13 @@ void TYPED(sweep_step)(const struct sweep *sweep, const struct step *step, int32
   switch (step->kind) {
   case FORWARD_FRONTS:
     for (int32_t f = step->first_front; f <= step->last_front; ++f) {
+      if (is_compressed(sweep->plan->lowrank.mosaics, f)) {
+        add_spills(sweep, &fronts[f]);
+        TYPED(forward_blocks)(sweep, f);
+        continue;
+      }
       prefetch_past(sweep, &fronts[f], sweep->forward.side, SMALL_PANEL);
-      forward_front(sweep, &fronts[f]);
+      TYPED(forward_front)(sweep, &fronts[f]);
     }
     break;
   case FORWARD_TRIANGLE:
@@ -299,8 +306,12 @@ void TYPED(sweep_step)(const struct sweep *sweep, const struct step *step, int32
     break;
   default:
     for (int32_t f = step->last_front; f >= step->first_front; --f) {
+      if (is_compressed(sweep->plan->lowrank.mosaics, f)) {
+        TYPED(backward_blocks)(sweep, f);
+        continue;
+      }
       prefetch_past(sweep, &fronts[f], sweep->backward.side, -SMALL_PANEL);
-      backward_front(sweep, &fronts[f]);
+      TYPED(backward_front)(sweep, &fronts[f]);
     }
   }
 }

@@ -22,6 +22,10 @@ struct sweep {
   scalar *work, *scratch;
 };
 
+/* Both sweep a whole front that is not compressed. */
+void TYPED(forward_front)(const struct sweep *sweep, const struct front *front);
+void TYPED(backward_front)(const struct sweep *sweep, const struct front *front);
+
 void TYPED(sweep_step)(const struct sweep *sweep, const struct step *step, int32_t unit);
 
 #endif

@@ -96,7 +96,8 @@ __global__ void scatter_entries(const matrix_tables matrix, const RowLanes rows,
   double largest = 0;
   rows.for_entries(matrix, [&](int row, int column, int64_t e) {
     const int64_t place = plan.destinations[e], first = MAX(place, 0) - plan.factor_begin;
-    if (first < 0 || first >= plan.factor_size) return; // another segment's
+    // Another segment's. A compressed plan has none, and keeps some entries past its factors.
+    if (!plan.lowrank.mosaics && (first < 0 || first >= plan.factor_size)) return;
     const Wide<T> given = convert<Wide<T>>(static_cast<const T *>(matrix.values)[e]);
     const T value = convert<T>(given * plan.row_scale[row] * plan.column_scale[column]);
     if (place >= 0) static_cast<T *>(plan.factors)[place] = value;

@@ -5,6 +5,7 @@
 #include "backend/gpu/sweep/twigs.cuh"
 #include "backend/gpu/systems.cuh"
 #include "backend/gpu/tuning.cuh"
+#include "lowrank/gpu/launches.cuh"
 
 #include <algorithm>
 
@@ -114,21 +115,17 @@ cudaError_t launch_sweep(const executor &gpu, const plan_tables &plan, const Swe
 template <class T, int Width>
 cudaError_t substitute_with(executor &gpu, const plan_tables &plan, orientation orientation,
                             int count, const T *b, T *x) {
-  const int64_t counters = plan.front_count + 1, blocks = DIVIDE_UP(plan.n, PASS_THREADS);
-  CUDA_TRY(reserve(gpu, gpu.sweep_counters, 2 * counters * int64_t{sizeof(int)}));
+  const int64_t blocks = DIVIDE_UP(plan.n, PASS_THREADS);
+  CUDA_TRY(reserve(gpu, gpu.sweep_counters, 2 * sizeof(int)));
   const int64_t size = int64_t{plan.n} * Width;
   CUDA_TRY(
       reserve(gpu, gpu.sweep_values, (2 * size + plan.border_count * Width) * int64_t{sizeof(T)}));
-  CUDA_TRY(clear(gpu, gpu.sweep_counters.block, 2 * counters * sizeof(int)));
+  CUDA_TRY(clear(gpu, gpu.sweep_counters.block, 2 * sizeof(int)));
   T *values = static_cast<T *>(gpu.sweep_values.block);
   const auto sweep = [&](bool forward) {
-    int *own = static_cast<int *>(gpu.sweep_counters.block) + (forward ? 0 : counters);
-    return Sweep<T>{triangle_of(plan.method, orientation.transposed, forward),
-                    values,
-                    values + 2 * size,
-                    values + size,
-                    own,
-                    own + 1};
+    return Sweep<T>{triangle_of(plan.method, orientation.transposed, forward), values,
+                    values + 2 * size, values + size,
+                    static_cast<int *>(gpu.sweep_counters.block) + forward};
   };
   const SweepEnd rows = {plan.row_position, plan.row_scale, plan.n, count, orientation.conjugated};
   const SweepEnd columns = {plan.column_position, plan.column_scale, plan.n, count,
@@ -137,6 +134,8 @@ cudaError_t substitute_with(executor &gpu, const plan_tables &plan, orientation 
                          orientation.transposed ? columns : rows, b, values));
   if (orientation.half != BACKWARD_ONLY)
     CUDA_TRY((launch_sweep<T, Width, true>(gpu, plan, sweep(true))));
+  if (plan.lowrank.mosaics)
+    CUDA_TRY(CompressedLaunches<T>::sweep(gpu, plan, sweep(true), sweep(false), Width));
   CUDA_TRY(orientation.half == FORWARD_ONLY
                ? launch_pass(gpu, pass_on_updates<T, Width>, int64_t{plan.front_count} * WARP, plan,
                              sweep(true))
@@ -208,6 +207,8 @@ cudaError_t Launches<T>::run(executor &gpu, const plan_tables &plan, int32_t fir
               BatchRange{one.first_portion, one.end_portion, one.tickets_taken, counters + 1});
         });
   if (first > 0) CUDA_TRY(clear(gpu, counters, sizeof(int)));
+  if (plan.lowrank.mosaics)
+    return CompressedLaunches<T>::run(gpu, plan, {first, end, counters, counters + 1});
   return launch_blocks(gpu, run_batches<T>, gpu.factor_blocks, block.threads, block.shared_bytes,
                        plan, BatchRange{first, end, counters, counters + 1});
 }

@@ -131,7 +131,8 @@ DEVICE void wait_for_dependencies(const plan_tables &plan, Unit<T> &unit, job jo
   }
 }
 
-template <class T>
+// Others::run runs the units of compressed fronts, unless it is void.
+template <class T, class Others>
 DEVICE void run_ticket(const plan_tables &plan, Unit<T> &unit, int portion, int64_t ticket,
                        int *finished) {
   const int job_index = plan.portions[portion].job;
@@ -158,7 +159,14 @@ DEVICE void run_ticket(const plan_tables &plan, Unit<T> &unit, int portion, int6
     copy_record<Assignment>(unit, unit.coming[k % unit.READ_AHEAD], thread_index(), Shape<T>::ROWS);
     __syncthreads();
     const int end = job.units == 1 ? unit.operation.units : own + 1;
-    for (int index = own; index < end; ++index) run_unit(plan, unit, index);
+    for (int index = own; index < end; ++index) {
+      if constexpr (!std::is_void_v<Others>)
+        if (unit.operation.kind >= BUILD) {
+          Others::run(plan, unit, index);
+          continue;
+        }
+      run_unit(plan, unit, index);
+    }
   }
   if (threadIdx.x == WARP) add_release(&finished[job_index], 1); // while the first takes a ticket
   if (threadIdx.x == 0 && plan.times)
@@ -169,7 +177,7 @@ DEVICE void publish_size(double *largest, unsigned rough) {
   atomicMax(reinterpret_cast<SizeBits *>(largest), SizeBits{rough} << 32);
 }
 
-template <class T>
+template <class T, class Others = void>
 __global__ void __launch_bounds__(Shape<T>::ROWS, 2)
     run_batches(const plan_tables plan, const BatchRange range) {
   Unit<T> &unit = shared_memory<Unit<T>>();
@@ -192,7 +200,7 @@ __global__ void __launch_bounds__(Shape<T>::ROWS, 2)
     if (unit.ticket >= ticket_count) break;
     const int64_t ticket = first_ticket + unit.ticket;
     portion = portion_of(plan, ticket, portion, range.end_portion);
-    run_ticket(plan, unit, portion, ticket, range.finished);
+    run_ticket<T, Others>(plan, unit, portion, ticket, range.finished);
   }
   if (threadIdx.x != 0) return;
   publish_size(&plan.report->largest_multiplier, unit.report.multiplier);

@@ -21,7 +21,6 @@ struct Sweep {
   T *values, *updates; // `updates` is by entry of the tree's borders
   T *inputs;           // by position: what steps start from
   int *tickets_taken;
-  int *finished; // steps, by front
 };
 
 template <class T>

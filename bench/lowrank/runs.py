@@ -1,0 +1,38 @@
+"""Generates the model problems, and runs the command on them."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+
+Report = dict[str, Any]
+
+
+def common_options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--build", type=Path, default=ROOT / "build/release", help="Ilium's build")
+    parser.add_argument("--work", type=Path, default=ROOT / "build/cpu-bench", help="for all files")
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
+    return parser
+
+
+def matrix_file(options: argparse.Namespace, kind: str, side: int) -> Path:
+    path: Path = options.work / f"{kind}-{side}.mtx"
+    if not path.exists():
+        options.work.mkdir(parents=True, exist_ok=True)
+        command = [options.build / "bin/ilium", "generate", kind, str(side), "-o", path]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return path
+
+
+def solve(options: argparse.Namespace, matrix: Path, flags: list[str]) -> Report:
+    """The command's report, with the peak on the device as `peak_bytes`."""
+    command = [options.build / "bin/ilium", "solve", matrix, "--json", "--device", options.device]
+    report: Report = json.loads(subprocess.check_output([*command, *flags]))
+    report.setdefault("performed_flops", report["flops"])
+    return report | {"peak_bytes": report.get("peak_device_bytes", report["peak_host_bytes"])}

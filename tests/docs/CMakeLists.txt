@@ -1,8 +1,10 @@
-# The README's C program, cut from the page, and the programs in examples/.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)
-file(READ ${PROJECT_SOURCE_DIR}/README.md readme)
-string(REGEX MATCH "```c\n([^`]*)```" block "${readme}")
-file(CONFIGURE OUTPUT readme.c CONTENT "@CMAKE_MATCH_1@" @ONLY)
+# The C code of the README and of the manual, cut from its page, and the programs in examples/.
+function(ilium_cut_c page output)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${page})
+  file(READ ${PROJECT_SOURCE_DIR}/${page} text)
+  string(REGEX MATCH "```c\n([^`]*)```" block "${text}")
+  file(CONFIGURE OUTPUT ${output} CONTENT "@CMAKE_MATCH_1@" @ONLY)
+endfunction()
 
 function(ilium_example name source expected_output)
   add_executable(example_${name} ${source})
@@ -11,7 +13,13 @@ function(ilium_example name source expected_output)
   set_tests_properties(example_${name} PROPERTIES PASS_REGULAR_EXPRESSION ${expected_output})
 endfunction()
 
+ilium_cut_c(README.md readme.c)
 ilium_example(readme ${CMAKE_CURRENT_BINARY_DIR}/readme.c "^x = 1 2 3\n$")
+
+ilium_cut_c(docs/batches.md batches.inc)
+ilium_cut_c(docs/precision.md precision.inc)
+ilium_test(docs_fragments fragments.c)
+target_include_directories(test_docs_fragments PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 # The sine is an eigenvector, so each step divides it by 1 + dt π².
 ilium_example(refactor ${PROJECT_SOURCE_DIR}/examples/refactor.c "step 7: 0.1539 in the middle")

@@ -4,10 +4,13 @@
 BUILD_PACKAGES := gcc g++ cmake ninja-build pkg-config libopenblas-dev libsuitesparse-dev \
                   libmetis-dev zlib1g-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev liblapacke-dev python3-venv libeigen3-dev \
-                 libpetsc-real-dev
-CHECK_PACKAGES := $(TEST_PACKAGES) clang clang-format clang-tidy libomp-dev libclang-rt-dev
+                 mpi-default-dev mpi-default-bin libpetsc-real-dev dpkg-dev file
+CHECK_PACKAGES := $(TEST_PACKAGES) git clang clang-format clang-tidy libomp-dev libclang-rt-dev \
+                  libstarpu-dev libmumps-headers-dev libsuperlu-dist-dev
+OPTIONAL_PACKAGES = $(if $(findstring ILIUM_STARPU=ON,$(CMAKE_FLAGS)),libstarpu-dev) \
+                    $(if $(findstring ILIUM_HIP=gfx,$(CMAKE_FLAGS)),hipcc)
 TEST_WHEELS := numpy scipy pytest build scikit-build-core
-CHECK_WHEELS := $(TEST_WHEELS) 'ruff<0.18' 'mypy<3'
+CHECK_WHEELS := $(TEST_WHEELS) 'ruff<0.18' 'mypy<3' $(if $(filter x86_64,$(shell uname -m)),mkl-include)
 
 BUILD ?= build/release
 PREFIX ?= /usr/local
@@ -24,11 +27,13 @@ CUDA_ARCHITECTURES ?= $(CARDS)
 
 RELEASE := $(if $(CUDA_ARCHITECTURES),'-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHITECTURES)')
 TESTING := -DILIUM_TESTS=ON '-DILIUM_DATA=$(ILIUM_DATA)' '-DPython3_EXECUTABLE=$(PYTHON)'
-CLANG := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DILIUM_GPU=OFF
+SANITIZED := -DILIUM_SANITIZE=address,undefined -DILIUM_MPI=OFF -DCMAKE_BUILD_TYPE=Debug \
+             '-DCMAKE_C_FLAGS_DEBUG=-Og -g1' '-DCMAKE_CXX_FLAGS_DEBUG=-O1 -g1'
+LINTED := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DILIUM_GPU=OFF -DILIUM_STARPU=ON
 C_FILES = $(shell git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh')
 
 # $(call configure,PACKAGES,FOLDER,FLAGS)
-configure = scripts/with-packages '$(1)' \
+configure = scripts/with-packages '$(strip $(1) $(OPTIONAL_PACKAGES))' \
             cmake -S . -B $(2) -G Ninja --log-level=WARNING $(3) $(CMAKE_FLAGS)
 
 # $(call wheels,PACKAGES,WHEELS) fills build/venv, unless PYTHON names another interpreter.
@@ -40,7 +45,7 @@ wheels = $(if $(findstring $(VENV),$(PYTHON)), \
 run_tests = OMP_WAIT_POLICY=passive \
             ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all configure run test lint format docs install clean
+.PHONY: all configure run test sanitize lint packages format docs install clean
 .NOTPARALLEL:
 
 all: configure
@@ -61,14 +66,27 @@ test:
 	@cmake --build $(BUILD) -j $(JOBS)
 	$(call run_tests,$(BUILD))
 
+# The large matrices stay out, for their time.
+sanitize:
+	@$(call wheels,$(TEST_PACKAGES),$(TEST_WHEELS))
+	@$(call configure,$(TEST_PACKAGES),build/sanitize,$(SANITIZED) $(TESTING))
+	@cmake --build build/sanitize -j $(JOBS)
+	$(call run_tests,build/sanitize) -E cli_matrices
+
 lint:
 	@$(call wheels,$(CHECK_PACKAGES),$(CHECK_WHEELS))
-	@$(call configure,$(CHECK_PACKAGES),build/lint,$(CLANG) $(TESTING))
+	@$(call configure,$(CHECK_PACKAGES),build/lint,$(LINTED) $(TESTING))
 	@clang-format --dry-run --Werror $(C_FILES)
 	'$(PYTHON)' -m ruff format --check
 	'$(PYTHON)' -m ruff check
 	'$(PYTHON)' -m mypy $(shell git ls-files '*.py' ':!*tests/*')
 	'$(PYTHON)' scripts/tidy.py build/lint $(JOBS)
+
+# All that the other targets install, with apt and pip side by side.
+packages:
+	@scripts/with-packages python3-venv true
+	@(:; $(call wheels,python3-venv,$(CHECK_WHEELS))) & \
+	  scripts/with-packages '$(strip $(CHECK_PACKAGES) $(OPTIONAL_PACKAGES))' true; wait $$!
 
 format:
 	@$(call wheels,$(CHECK_PACKAGES),$(CHECK_WHEELS))

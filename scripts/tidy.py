@@ -1,4 +1,4 @@
-"""Runs clang-tidy on what a build compiles: tidy.py BUILD_FOLDER JOBS [PATTERN].
+"""Runs clang-tidy on every source file: tidy.py BUILD_FOLDER JOBS [PATTERN].
 
 Numeric code is compiled for four scalar types. It is checked for one real and one complex type.
 """
@@ -11,30 +11,50 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[1]
 SINGLE_PRECISION = re.compile(r"-DILIUM_TYPE_[sc]\b|_float_?\.cpp$")
+INCLUDED_SOURCE = re.compile(r'#include "(.*\.cu?)"')
+
+Compilation = dict[str, str]  # an entry of compile_commands.json
 
 
-def check(entry: dict[str, str]) -> bool:
+def check(entry: Compilation) -> bool:
     """clang-tidy runs every command that a database has for a file, so each gets one of its own."""
-    settings = Path(__file__).resolve().parents[1] / ".clang-tidy"
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
-        command = ["clang-tidy", "--quiet", f"--config-file={settings}", "-p", folder]
+        command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", "-p", folder]
         result = subprocess.run([*command, entry["file"]], capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
     return result.returncode == 0
 
 
+def unseen_sources(entries: list[Compilation]) -> set[Path]:
+    listing = ["git", "ls-files", "*.c", "*.cpp", "*.cu"]
+    sources = {
+        ROOT / name for name in subprocess.check_output(listing, cwd=ROOT, text=True).split()
+    }
+    for path in {Path(entry["file"]).resolve() for entry in entries}:
+        included = INCLUDED_SOURCE.findall(path.read_text(encoding="utf-8"))
+        sources -= {path, *(ROOT / "src" / name for name in included)}
+    return sources
+
+
 def main(build: str, jobs: str, pattern: str = "") -> int:
+    entries = json.loads(Path(build, "compile_commands.json").read_text())
+    unseen = unseen_sources(entries)
+    for path in sorted(unseen):
+        print(f"{path} is in no CMake target, so it cannot be checked. See tests/lint.")
+
     distinct = {}
-    for entry in json.loads(Path(build, "compile_commands.json").read_text()):
+    for entry in entries:
         if re.search(pattern, entry["file"]) and not SINGLE_PRECISION.search(entry["command"]):
             distinct[entry["file"], "-DILIUM_TYPE_z" in entry["command"]] = entry
+    slowest_first = sorted(distinct.values(), key=lambda entry: entry["file"].endswith(".c"))
     with ThreadPoolExecutor(int(jobs)) as pool:
-        passed = list(pool.map(check, distinct.values()))
+        passed = list(pool.map(check, slowest_first))
     print(f"clang-tidy passed {sum(passed)} of {len(passed)} compilations")
-    return 0 if passed and all(passed) else 1
+    return 0 if passed and all(passed) and not unseen else 1
 
 
 if __name__ == "__main__":

@@ -1,3 +1,7 @@
+# Eigen's templates are slow to compile with sanitizers.
+if(ILIUM_SANITIZE)
+  return()
+endif()
 enable_language(CXX)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
@@ -13,4 +17,3 @@ set_tests_properties(example_eigen PROPERTIES PASS_REGULAR_EXPRESSION "^x = 1 2 
 target_compile_options(test_eigen PRIVATE -O0 -UNDEBUG)
 target_compile_options(example_eigen PRIVATE -O0)
 set_target_properties(example_eigen PROPERTIES CXX_STANDARD 11)
-set_target_properties(test_eigen PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # clang-tidy reads the example

@@ -52,7 +52,8 @@ if(TARGET ilium_mpi)
   install(FILES ${generated}/ilium_mpi.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endif()
 
-install(EXPORT ilium NAMESPACE ilium:: DESTINATION ${package_folder})
+# NAME.cmake includes every NAME-*.cmake, so its name must not be the start of ilium-config.cmake.
+install(EXPORT ilium NAMESPACE ilium:: FILE ilium_targets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(${generated}/ilium-config-version.cmake
   COMPATIBILITY SameMajorVersion)
 install(FILES ${templates}/ilium-config.cmake ${generated}/ilium-config-version.cmake

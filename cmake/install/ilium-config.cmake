@@ -1,5 +1,5 @@
 # Only a project that asks for the component mpi needs MPI.
-include(${CMAKE_CURRENT_LIST_DIR}/ilium.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/ilium_targets.cmake)
 
 if("mpi" IN_LIST ilium_FIND_COMPONENTS AND EXISTS ${CMAKE_CURRENT_LIST_DIR}/ilium_mpi.cmake)
   find_package(MPI QUIET COMPONENTS C)

@@ -7,7 +7,8 @@
 
 #include <stdlib.h>
 
-static const struct amalgamation EAGER = {100000, 60, 0.25}, MILD = {2000, 8, 0}, NONE = {0};
+static const struct amalgamation LAVISH = {100000, 60, 0.25}, EAGER = {100000, 60, 0},
+                                 MILD = {2000, 8, 0}, NONE = {0};
 
 static struct sample *random_pattern(uint64_t *seed, int32_t n, int32_t edges, int32_t reach) {
   struct sample *sample = sample_create(n);
@@ -127,7 +128,7 @@ static void trees_fit_random_patterns_with_moved_rows(void **state) {
     struct sample *sample = random_pattern(&seed, n, random_below(&seed, 2 * n), n);
     sample_finish(sample, ILIUM_DOUBLE, ILIUM_GENERAL);
     int32_t *order = random_permutation(&seed, n), *rows = random_permutation(&seed, n);
-    const struct amalgamation costs[] = {NONE, MILD, EAGER};
+    const struct amalgamation costs[] = {NONE, MILD, LAVISH};
     struct tree tree =
         checked_tree(sample, order, (struct preparation){.row_of_column = rows}, costs[trial % 3]);
     for (int32_t k = 0; k < n; k++) assert_int_equal(tree.rows[k], rows[tree.columns[k]]);
@@ -169,6 +170,10 @@ static void meshes_get_few_fronts_and_little_padding_on_any_threads(void **state
     struct tree tree = tree_by(meshes[k], ORDERING_AMD, EAGER);
     assert_true(stored_entries(&tree) < 1.25 * tree.column_count_sum);
     assert_true(tree.front_count < tree.n / 5);
+    struct tree padded = tree_by(meshes[k], ORDERING_AMD, LAVISH);
+    assert_true(stored_entries(&padded) < (1.25 + LAVISH.more_zeros) * tree.column_count_sum);
+    assert_true(padded.front_count <= tree.front_count);
+    tree_free(&padded);
     meshes[k]->context.threads = 1;
     struct tree serial = tree_by(meshes[k], ORDERING_AMD, EAGER);
     assert_trees_equal(&tree, &serial);

@@ -8,8 +8,10 @@
 #include "support/memory.h"
 #include "support/numbers.h"
 
+#include <omp.h>
+
 /* Each round of tree building joins this many stretches of the round before. */
-enum { STRETCHES_JOINED = 4, NEIGHBOURS_AT_ONCE = 128 };
+enum { STRETCHES_JOINED = 4, NEIGHBOURS_AT_ONCE = 128, ROWS_PER_CHUNK = 2048 };
 
 /* A tree being built, by places in the order. A node waits while some of its descendants may lie
  * before its stretch, and is given no parent until it has stopped waiting. Each subtree is a set
@@ -195,31 +197,34 @@ static void mark_row(const struct pattern *graph, int32_t vertex, const struct e
   }
 }
 
-static bool mark_rows(struct context *context, const struct pattern *graph, int32_t begin,
-                      int32_t end, const struct elimination *tree, const int32_t *path_top) {
-  int64_t degree = 0;
-  for (int32_t v = begin; v < end; v++)
-    degree = MAX(degree, graph->starts[v + 1] - graph->starts[v]);
-  int32_t *lowest = NEW(context, int32_t, degree);
-  if (!lowest) return false;
-  for (int32_t v = begin; v < end; v++) mark_row(graph, v, tree, path_top, lowest);
+/* Rows that are eliminated one after another mark nearby ranks, however they are numbered. */
+static ilium_status mark_rows(struct context *context, const struct pattern *graph,
+                              const int32_t *order, const struct elimination *tree,
+                              const int32_t *path_top) {
+  const int threads = pattern_threads(context, graph);
+  int64_t room = 0;
+#pragma omp parallel for reduction(max : room) num_threads(context_threads_for(context, tree->n))
+  for (int32_t v = 0; v < tree->n; v++) {
+    room = MAX(room, graph->starts[v + 1] - graph->starts[v]);
+    tree->counts[v] = 0;
+  }
+  room = ROUND_UP(room, NEIGHBOURS_AT_ONCE); /* threads share no cache line */
+  int32_t *lowest = NEW(context, int32_t, threads * room);
+  if (!lowest) return OUT_OF_MEMORY(context);
+#pragma omp parallel for schedule(dynamic, ROWS_PER_CHUNK) num_threads(threads)
+  for (int32_t k = 0; k < tree->n; k++) {
+    pattern_prefetch(graph, order, k);
+    mark_row(graph, order[k], tree, path_top, lowest + omp_get_thread_num() * room);
+  }
   memory_free(lowest);
-  return true;
+  return ILIUM_OK;
 }
 
 static ilium_status find_counts(struct context *context, const struct pattern *graph,
-                                struct elimination *tree, int32_t *path_top) {
-  const int parts = pattern_threads(context, graph);
+                                const int32_t *order, struct elimination *tree, int32_t *path_top) {
   int32_t *counts = tree->counts;
-  int failures = 0;
   find_path_tops(tree, path_top);
-#pragma omp parallel for num_threads(context_threads_for(context, tree->n))
-  for (int32_t r = 0; r < tree->n; r++) counts[r] = 0;
-#pragma omp parallel for reduction(+ : failures) num_threads(parts)
-  for (int part = 0; part < parts; part++)
-    failures += !mark_rows(context, graph, pattern_part_start(graph, part, parts),
-                           pattern_part_start(graph, part + 1, parts), tree, path_top);
-  if (failures) return OUT_OF_MEMORY(context);
+  TRY(mark_rows(context, graph, order, tree, path_top));
   int64_t sum = 0;
   double squares = 0;
   for (int32_t r = 0; r < tree->n; r++) {
@@ -244,7 +249,7 @@ ilium_status elimination_analyze(struct context *context, const struct pattern *
   ilium_status status = result.rank && result.parent && result.sizes && result.counts && scratch
                             ? find_tree(context, graph, order, &result, scratch)
                             : OUT_OF_MEMORY(context);
-  if (status == ILIUM_OK) status = find_counts(context, graph, &result, scratch);
+  if (status == ILIUM_OK) status = find_counts(context, graph, order, &result, scratch);
   if (status != ILIUM_OK) elimination_free(&result);
   memory_free(scratch);
   *elimination = result;

@@ -2,7 +2,7 @@
  * band graphs and Sanders and Schulz's flow refinement. A cut sees at once what single moves reach
  * only through long runs of losses. It ignores balance, so the band's weight is bounded.
  *
- * The first band is narrow. Only if its cut gains does a wide one follow. */
+ * The first band is narrow. A wide one follows if that cut gains, and if it can be much wider. */
 #include "order/dissection/cut.h"
 
 #include "support/numbers.h"
@@ -85,11 +85,15 @@ static void adopt_if_better(struct band *band, uint8_t *cut, struct separator *s
   }
 }
 
+static double widest_band(const struct graph *graph) {
+  return WIDE_BAND_SIZE * (double)graph->weight / graph->n;
+}
+
 /* `scale` is the part of the usual allowances that the band gets. */
 static bool cut_band(struct workspace *workspace, const struct graph *graph, bool wide,
                      double scale, struct band *band, struct separator *separator) {
   const int32_t *weights = separator->weights;
-  const double widest = wide ? WIDE_BAND_SIZE * (double)graph->weight / graph->n : 0;
+  const double widest = wide ? widest_band(graph) : 0;
   int32_t allowances[2];
   for (int side = LEFT; side <= RIGHT; side++) {
     const double wanted =
@@ -126,6 +130,7 @@ bool refine_by_flow(struct workspace *workspace, const struct graph *graph, int 
   bool done = true;
   for (int cut = 0; done && cut < cuts; cut++) {
     const bool wide = cut > 0;
+    if (wide && widest_band(graph) < WIDENING * BAND_WIDTH * separator->weights[MIDDLE]) break;
     const double before = separator_cost(separator->weights);
     done = cut_band(workspace, graph, wide, 1, &band, separator);
     /* A cut that was lighter but too unbalanced is sought again, closer by. */

@@ -67,6 +67,7 @@ enum { MAX_TRIALS = 4 };
 #define WIDE_BAND_WIDTH 30.0
 #define WIDE_BAND_SIZE 30000
 #define BAND_SHARE 0.4
+#define WIDENING 4.0
 #define NARROWING 0.5
 #define REMEASURE_WORK 0.7
 

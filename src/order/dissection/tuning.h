@@ -59,8 +59,9 @@ enum { MAX_TRIALS = 4 };
 /* Minimum cuts. Each side of a band weighs BAND_WIDTH separators, or in a wide band WIDE_BAND_WIDTH
  * up to WIDE_BAND_SIZE vertices, and never more than BAND_SHARE of that side. One narrow cut saves
  * Delaunay meshes 16% in two dimensions and 23% in three, and a wide one in the top parts a further
- * 14% and 2%. Heights are measured anew after REMEASURE_WORK passes' worth of pushes; from 0.5 to
- * 1.5 the time is flat. */
+ * 14% in two. It must be WIDENING times the narrow one, which large solids' would not be: they
+ * forgo up to 3% of the operations for a fifth of the time. Heights are measured anew after
+ * REMEASURE_WORK passes' worth of pushes; from 0.5 to 1.5 the time is flat. */
 #define TOP_CUTS 2
 #define WORTHWHILE_CUT 0.02
 #define BAND_WIDTH 5.0

@@ -121,8 +121,8 @@ static inline int64_t mail_length(const struct spread_front *front) {
 
 /* commands.c */
 
-/* On failure *member is NULL. Both are collective. */
-ilium_status member_create(MPI_Comm communicator, struct member **member);
+/* On failure *created is NULL. Both are collective. */
+ilium_status member_create(MPI_Comm communicator, struct member **created);
 void member_destroy(struct member *member);
 
 /* The other ranks obey the leader's solver until it dismisses them. Both give all ranks the

@@ -1,6 +1,7 @@
 /* Twins are found by Ashcraft's checksums. A group is named by its leader, its lowest vertex. */
 #include "order/reduce.h"
 
+#include "order/blocks.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 
@@ -15,6 +16,7 @@ struct grouping {
   const struct pattern *graph;
   const int32_t *partner;
   int64_t dense_degree;
+  int32_t block_size;  /* if it is above 1, the groups are runs of this many vertices */
   uint32_t *checksums; /* of each vertex with its neighbours; NULL to leave twins apart */
   int32_t *leaders;    /* by group */
   int threads;
@@ -53,7 +55,7 @@ static int32_t find_leader(const struct grouping *grouping, int32_t v) {
   const int32_t mate = partner_of(grouping->partner, v);
   if (degree_of(graph, v) > grouping->dense_degree) return DENSE;
   if (mate >= 0) return degree_of(graph, mate) > grouping->dense_degree ? DENSE : MIN(v, mate);
-  if (!grouping->checksums) return v;
+  if (!grouping->checksums) return v - v % grouping->block_size;
   for (int64_t e = graph->starts[v]; e < graph->starts[v + 1] && graph->indices[e] < v; e++) {
     const int32_t u = graph->indices[e];
     if (grouping->checksums[u] == grouping->checksums[v] && partner_of(grouping->partner, u) < 0 &&
@@ -166,7 +168,10 @@ static ilium_status group_vertices(struct context *context, struct grouping *gro
 ilium_status reduce_graph(struct context *context, const struct pattern *graph,
                           const int32_t *partner, int64_t most_neighbours, bool merge_twins,
                           struct reduction *reduction) {
+  const int32_t block_size = partner ? 1 : common_block_size(context, graph);
+  merge_twins &= block_size == 1;
   struct grouping grouping = {.graph = graph,
+                              .block_size = block_size,
                               .partner = partner,
                               .dense_degree = most_neighbours,
                               .checksums = merge_twins ? NEW(context, uint32_t, graph->n) : NULL,

@@ -1,5 +1,6 @@
 /* A smaller graph to order in place of the given one. Each of its vertices is a group that stays
- * together: two partners, or vertices with the same neighbours. Dense vertices are in no group. */
+ * together: two partners, vertices with the same neighbours, or a block (order/blocks.h). Dense
+ * vertices are in no group. */
 #ifndef ILIUM_ORDER_REDUCE_H
 #define ILIUM_ORDER_REDUCE_H
 

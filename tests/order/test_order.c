@@ -1,6 +1,7 @@
 /* What every ordering promises, and the automatic choice. */
 #include "order/graphs.h"
 
+#include "order/blocks.h"
 #include "order/reduce.h"
 #include "order/shape.h"
 #include "support/numbers.h"
@@ -103,6 +104,44 @@ static void partners_stand_side_by_side(void **state) {
     free(order);
   }
   pattern_free(&graph);
+}
+
+/* A ring of nodes with one chord each. Every fourth node and its branch onwards are dense. */
+static struct pattern harmonic_ring(int32_t nodes, int32_t harmonics, bool spoiled) {
+  struct edges edges = {.n = nodes * harmonics};
+  for (int32_t v = 0; v < edges.n; v++) {
+    const int32_t node = v / harmonics, next = (node + 1) % nodes * harmonics;
+    add_edge(&edges, v, next + v % harmonics);
+    add_edge(&edges, v, node * 7 % nodes * harmonics + v % harmonics);
+    for (int32_t k = 0; node % 4 == 0 && k < harmonics; k++) {
+      add_edge(&edges, v, node * harmonics + k);
+      add_edge(&edges, v, next + k);
+    }
+  }
+  if (spoiled) add_edge(&edges, edges.n - 2, edges.n - 3 * harmonics);
+  return finish(&edges);
+}
+
+static void blocks_are_found_where_the_whole_pattern_keeps_to_them(void **state) {
+  (void)state;
+  enum { NODES = 202, HARMONICS = 9 };
+  struct context context = {.threads = 2};
+  for (int spoiled = 0; spoiled < 2; spoiled++) {
+    struct pattern graph = harmonic_ring(NODES, HARMONICS, spoiled);
+    assert_int_equal(common_block_size(&context, &graph), spoiled ? 1 : HARMONICS);
+    for (int r = 0; r < COUNT_OF(REQUESTS); r++) {
+      int32_t *order = checked_order(&graph, REQUESTS[r], 2);
+      for (int32_t k = 0; k < graph.n && !spoiled; k++)
+        assert_int_equal(order[k], order[k - k % HARMONICS] + k % HARMONICS);
+      free(order);
+    }
+    pattern_free(&graph);
+  }
+  struct edges edges = {0};
+  add_grid(&edges, 12, 12, 12, false);
+  struct pattern grid = finish(&edges);
+  assert_int_equal(common_block_size(&context, &grid), 1);
+  pattern_free(&grid);
 }
 
 static void twins_are_merged_wherever_they_are_numbered(void **state) {
@@ -221,6 +260,7 @@ int main(void) {
       cmocka_unit_test(random_mixtures_of_shapes_get_a_permutation),
       cmocka_unit_test(dense_vertices_come_last_except_in_the_natural_order),
       cmocka_unit_test(partners_stand_side_by_side),
+      cmocka_unit_test(blocks_are_found_where_the_whole_pattern_keeps_to_them),
       cmocka_unit_test(twins_are_merged_wherever_they_are_numbered),
       cmocka_unit_test(metis_leaves_the_random_sequence_and_signal_handlers_alone),
       cmocka_unit_test(auto_orders_small_and_large_trees_without_fill),

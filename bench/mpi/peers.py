@@ -48,9 +48,10 @@ def main() -> None:
     parser.add_argument("--ranks", default="2")
     parser.add_argument("--repeat", default="3")
     parser.add_argument("--work", type=Path, default=Path("build/mpi-bench"))
+    parser.add_argument("--matrices", type=Path, default=Path("../shared/matrices"))
     options = parser.parse_args()
     work = options.work.resolve()
-    problem, solution = name_problem(options.problem, work), work / "solution"
+    problem, solution = name_problem(options.problem, work, options.matrices), work / "solution"
     store_problem(problem)
     print("solver", "ranks", "refactor_s", "backward_error", sep="\t")
     for name, (form, _) in PEERS.items():

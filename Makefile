@@ -73,13 +73,15 @@ sanitize:
 	@cmake --build build/sanitize -j $(JOBS)
 	$(call run_tests,build/sanitize) -E cli_matrices
 
+# mypy takes bench/cpu apart, since its modules share names with those of bench.
 lint:
 	@$(call wheels,$(CHECK_PACKAGES),$(CHECK_WHEELS))
 	@$(call configure,$(CHECK_PACKAGES),build/lint,$(LINTED) $(TESTING))
 	@clang-format --dry-run --Werror $(C_FILES)
 	'$(PYTHON)' -m ruff format --check
 	'$(PYTHON)' -m ruff check
-	'$(PYTHON)' -m mypy $(shell git ls-files '*.py' ':!*tests/*')
+	'$(PYTHON)' -m mypy $(shell git ls-files '*.py' ':!*tests/*' ':!bench/cpu')
+	'$(PYTHON)' -m mypy bench/cpu
 	'$(PYTHON)' scripts/tidy.py build/lint $(JOBS)
 
 # All that the other targets install, with apt and pip side by side.

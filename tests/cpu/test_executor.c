@@ -165,6 +165,73 @@ static void residuals_and_their_norms_follow_the_definitions(void **state) {
   rig_close(&rig);
 }
 
+static void put(ilium_scalar scalar, void *array, int64_t index, double complex value) {
+  const int parts = scalar_is_complex(scalar) ? 2 : 1;
+  for (int part = 0; part < parts; ++part) {
+    const double number = part ? cimag(value) : creal(value);
+    if (scalar_is_single(scalar))
+      ((float *)array)[index * parts + part] = (float)number;
+    else
+      ((double *)array)[index * parts + part] = number;
+  }
+}
+
+static void assert_close(double found, double wanted, double tolerance) {
+  if (!(fabs(found - wanted) <= tolerance * wanted)) fail_msg("%g is not %g", found, wanted);
+}
+
+static void check_residual(const struct rig *rig, const void *b, const void *x, const void *r,
+                           int64_t offset, struct residual_norms norms) {
+  const ilium_scalar scalar = rig->rows.scalar;
+  const int32_t n = rig->dense.n;
+  const double tolerance = 1000 * scalar_epsilon(scalar);
+  struct residual_norms wanted = {0};
+  for (int32_t i = 0; i < n; ++i) {
+    double complex rest = element(scalar, b, offset + i);
+    double weight = cabs(rest);
+    for (int64_t e = rig->rows.starts[i]; e < rig->rows.starts[i + 1]; ++e) {
+      const double complex term =
+          element(scalar, rig->rows.values, e) * element(scalar, x, offset + rig->rows.columns[e]);
+      rest -= term;
+      weight += cabs(term);
+    }
+    assert_true(cabs(element(scalar, r, offset + i) - rest) <= tolerance * weight);
+    wanted.x = fmax(wanted.x, cabs(element(scalar, x, offset + i)));
+    wanted.residual = fmax(wanted.residual, cabs(rest));
+    wanted.strict = fmax(wanted.strict, cabs(rest) / weight);
+  }
+  assert_close(norms.x, wanted.x, tolerance);
+  assert_close(norms.residual, wanted.residual, tolerance);
+  assert_close(norms.strict, wanted.strict, tolerance);
+}
+
+/* The counts leave the last group of vectors with one, and with some of its lanes empty. */
+static void residuals_of_many_vectors_are_each_right(void **state) {
+  (void)state;
+  for (int k = 0; k < 4 * ((int)machine_instructions() + 1); ++k) {
+    const struct setup setup = {.scalar = k % 4, .instructions = k / 4};
+    struct rig rig;
+    rig_open(&rig, dense_nested(&setup, 3, 60, 1), &setup);
+    const int64_t n = rig.dense.n, most = 11;
+    void *b = rig_allocate(&rig, n * most, scalar_size(setup.scalar));
+    void *x = rig_allocate(&rig, n * most, scalar_size(setup.scalar));
+    void *r = rig_allocate(&rig, n * most, scalar_size(setup.scalar));
+    uint64_t seed = 1;
+    for (int32_t count = 9; count <= most; count += 2) {
+      for (int64_t i = 0; i < n * count; ++i) {
+        put(setup.scalar, b, i, random_scalar(&seed, true));
+        put(setup.scalar, x, i, random_scalar(&seed, true));
+      }
+      struct residual_norms norms[SOLVE_WIDTH];
+      assert_int_equal(
+          cpu_backend()->residual(rig.executor, &rig.rows, false, count, b, x, r, NULL, norms),
+          ILIUM_OK);
+      for (int32_t v = 0; v < count; ++v) check_residual(&rig, b, x, r, v * n, norms[v]);
+    }
+    rig_close(&rig);
+  }
+}
+
 static void long_vectors_are_combined_and_multiplied(void **state) {
   (void)state;
   enum { N = 200000 };
@@ -193,6 +260,7 @@ int main(void) {
       cmocka_unit_test(every_portion_is_timed_on_request),
       cmocka_unit_test(order_zero_is_factored_and_solved),
       cmocka_unit_test(residuals_and_their_norms_follow_the_definitions),
+      cmocka_unit_test(residuals_of_many_vectors_are_each_right),
       cmocka_unit_test(long_vectors_are_combined_and_multiplied),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

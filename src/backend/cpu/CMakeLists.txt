@@ -1,6 +1,6 @@
 ilium_sources(backend.c factorization.c machine.c precision.c replay.c route.c crew.c)
-ilium_typed_sources(assemble.c diagonal.c entries.c indefinite.c operations.c small.c substitute.c sweep.c
-                    update.c vectors.c)
+ilium_typed_sources(assemble.c diagonal.c entries.c indefinite.c operations.c residual.c small.c
+                    substitute.c sweep.c update.c vectors.c)
 
 # The kernels compile once for each type and each instruction set. CMake keeps flags by file, so
 # each set gets files of its own that only include the real ones.
@@ -12,7 +12,7 @@ set(avx2_flags -mavx2 -mfma)
 set(avx512_flags -mavx512f -mavx512dq -mavx512vl -mfma)
 
 foreach(set ${instruction_sets})
-  foreach(kernel columns product)
+  foreach(kernel columns product residual_rows)
     set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${kernel}_${set}.c)
     file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"backend/cpu/${kernel}.c\" /* NOLINT */\n")
     set_source_files_properties(${wrapper} TARGET_DIRECTORY ilium_d PROPERTIES

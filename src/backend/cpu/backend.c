@@ -104,9 +104,8 @@ static ilium_status substitute(struct executor *executor, const struct plan_tabl
 static ilium_status residual(struct executor *executor, const struct matrix_tables *matrix,
                              bool conjugated, int32_t count, const void *b, const void *x, void *r,
                              double *weights, struct residual_norms *norms) {
-  FOR_SCALAR(matrix->scalar, cpu_residual)
-  (executor->context, matrix, conjugated, count, b, x, r, weights, norms);
-  return ILIUM_OK;
+  return FOR_SCALAR(matrix->scalar, cpu_residual)(executor, matrix, conjugated, count, b, x, r,
+                                                  weights, norms);
 }
 
 static ilium_status dot(struct executor *executor, const struct matrix_tables *matrix,
@@ -137,7 +136,7 @@ static ilium_status system_residuals(struct executor *executor, const struct mat
                                      const struct systems *systems, bool conjugated, const void *b,
                                      const void *x, void *r, struct residual_norms *norms) {
   FOR_SCALAR(matrix->scalar, cpu_system_residuals)
-  (executor->context, matrix, systems, conjugated, b, x, r, norms);
+  (executor, matrix, systems, conjugated, b, x, r, norms);
   return ILIUM_OK;
 }
 

@@ -235,4 +235,5 @@ const struct kernels KERNEL(kernels) = {
     .add_to_square = add_to_square,
     .add_rows = add_rows,
     .gather_rows = gather_rows,
+    .find_residuals = KERNEL(find_residuals),
 };

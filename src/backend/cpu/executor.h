@@ -26,6 +26,8 @@ struct executor {
   struct route route;
   void *work; /* substitution's rows, each of up to work_width scalars */
   int32_t work_width;
+  double *interleaved; /* a copy of the solutions whose residuals are being found */
+  int64_t interleaved_doubles;
 };
 
 /* The larger of two magnitudes, where a NaN is larger than any number. */
@@ -56,10 +58,10 @@ DECLARE_TYPED(enum phase, cpu_run_unit, enum instructions instructions,
 /* These are as in struct backend. cpu_substitute needs `work` to be wide enough. */
 DECLARE_TYPED(void, cpu_substitute, struct executor *executor, const struct plan_tables *tables,
               struct orientation orientation, int32_t count, const void *b, void *x);
-DECLARE_TYPED(void, cpu_residual, const struct context *context, const struct matrix_tables *matrix,
-              bool conjugated, int32_t count, const void *b, const void *x, void *r,
-              double *weights, struct residual_norms *norms);
-DECLARE_TYPED(void, cpu_system_residuals, const struct context *context,
+DECLARE_TYPED(ilium_status, cpu_residual, struct executor *executor,
+              const struct matrix_tables *matrix, bool conjugated, int32_t count, const void *b,
+              const void *x, void *r, double *weights, struct residual_norms *norms);
+DECLARE_TYPED(void, cpu_system_residuals, const struct executor *executor,
               const struct matrix_tables *matrix, const struct systems *systems, bool conjugated,
               const void *b, const void *x, void *r, struct residual_norms *norms);
 DECLARE_TYPED(void, cpu_dot, const struct context *context, int32_t n, const void *x, const void *y,

@@ -37,6 +37,7 @@ void cpu_unload(struct executor *executor) {
   memory_free(executor->workers);
   memory_free(executor->fractions);
   memory_free(executor->work);
+  memory_free(executor->interleaved);
   replay_free(&executor->factorization);
   route_free(&executor->route);
   *executor = (struct executor){.context = executor->context,

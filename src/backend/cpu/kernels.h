@@ -106,6 +106,20 @@ struct square {
   int32_t rows, pivots, stride;
 };
 
+/* r = b - A x in some rows, for vectors that lie the matrix's order apart. Several are read from
+ * `interleaved`, which holds for each unknown a lane of every vector: of real parts, and if complex
+ * then of imaginary parts and of moduli. */
+enum { RESIDUAL_LANES = 8, INTERLEAVED_DOUBLES = RESIDUAL_LANES * (IS_COMPLEX ? 3 : 1) };
+struct residual_rows {
+  const struct matrix_tables *matrix;
+  bool conjugated;
+  int32_t begin, end, count;
+  const scalar *b, *x; /* b may be NULL */
+  scalar *r;
+  double *interleaved;
+  double *weights; /* as in struct backend */
+};
+
 struct kernels {
   int32_t block_rows, block_columns;
   void (*multiply)(const struct product *product);
@@ -147,6 +161,9 @@ struct kernels {
   /* Row i of `to` = row rows[i] of `from`, likewise. */
   void (*gather_rows)(int32_t count, int32_t width, const int32_t *rows, const scalar *from,
                       scalar *to);
+
+  /* Fills in the norms of these rows, of which `x` is given. */
+  void (*find_residuals)(const struct residual_rows *rows, struct residual_norms *norms);
 };
 
 extern const struct kernels TYPED(kernels_portable), TYPED(kernels_avx2), TYPED(kernels_avx512);

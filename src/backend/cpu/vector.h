@@ -227,9 +227,10 @@ INLINE vector_bits raise_largest(vector_bits largest, vector v) {
   return larger_bits(largest, (vector_bits)(IS_COMPLEX ? sizes + swap_pairs(sizes) : sizes));
 }
 
-/* product.c's part of the table of kernels. */
+/* The kernels of product.c and residual_rows.c, for the table in columns.c. */
 void KERNEL(multiply)(const struct product *product);
 void KERNEL(pack)(const struct packing *packing);
 real KERNEL(solve)(const struct triangular_system *system);
+void KERNEL(find_residuals)(const struct residual_rows *rows, struct residual_norms *norms);
 
 #endif

@@ -22,6 +22,10 @@ MEASURES = {
     "solve1": "Solve, 1 vector",
     "solve64": "Solve, 64 vectors",
 }
+CHECKED = {
+    "call1": "Solve, 1 vector, with Ilium's check and refinement",
+    "call64": "Solve, 64 vectors, with Ilium's check and refinement",
+}
 
 # A peer is stopped when its first solution takes this many times the quickest peer's, plus the
 # grace in seconds, which lets one that is slow only to start show its refactorization. Any other
@@ -30,7 +34,9 @@ PATIENCE, GRACE = 2, 0.3
 
 
 def solvers_for(problem: Problem, names: list[str]) -> list[str]:
-    return [name for name in names if name != "cholmod" or problem.header()[1] == DEFINITE]
+    """KLU has no dense kernels, and takes many times the others' time on a workload's fronts."""
+    unfit = {"cholmod": problem.header()[1] != DEFINITE, "klu": problem.name in SIZES}
+    return [name for name in names if not unfit.get(name)]
 
 
 def solved(records: list[Record]) -> list[Record]:
@@ -70,10 +76,11 @@ def compare(records: list[Record], generated: bool) -> tuple[list[str], dict[str
     if not own or not peers:
         return ["no peer solved it" if own else "Ilium did not solve it"], {}
     cells, ratios = [], {}
-    for measure in MEASURES:
+    for measure in MEASURES | CHECKED:
         seconds, best = min((peer[measure], peer["solver"]) for peer in peers)
         ratios[measure] = seconds / own[measure]
-        cells.append(f"{1e3 * own[measure]:.4g}, **{ratios[measure]:.2f}x** {best}")
+        if measure in MEASURES:
+            cells.append(f"{1e3 * own[measure]:.4g}, **{ratios[measure]:.2f}x** {best}")
     mumps = [peer["memory"] for peer in peers if peer["solver"] == "mumps" and generated]
     if mumps:
         ratios["memory"] = own["memory"] / min(mumps)
@@ -81,14 +88,19 @@ def compare(records: list[Record], generated: bool) -> tuple[list[str], dict[str
     return cells, ratios
 
 
-def print_summary(all_ratios: dict[str, dict[str, float]]) -> None:
-    print("\n| Measure | Problems | Geometric mean | Worst |\n|---|---|---|---|")
-    for measure, title in (MEASURES | {"memory": "Peak memory over MUMPS's"}).items():
-        found = [(row[measure], name) for name, row in all_ratios.items() if measure in row]
+def print_summary(all_ratios: dict[Problem, dict[str, float]]) -> None:
+    print("\n| Measure | Geometric mean | Workloads | Files | Worst |\n" + "|---" * 5 + "|")
+    for measure, title in (MEASURES | CHECKED | {"memory": "Peak memory over MUMPS's"}).items():
+        found = {problem: row[measure] for problem, row in all_ratios.items() if measure in row}
+        workloads = [ratio for problem, ratio in found.items() if problem.generated]
+        files = [ratio for problem, ratio in found.items() if not problem.generated]
+        means = [
+            f"{geometric_mean(part):.2f}x" if part else ""
+            for part in (workloads + files, workloads, files)
+        ]
         if found:
-            worst, name = max(found) if measure == "memory" else min(found)
-            mean = geometric_mean(ratio for ratio, _ in found)
-            print(f"| {title} | {len(found)} | {mean:.2f}x | {worst:.2f}x ({name}) |")
+            worst = (max if measure == "memory" else min)(found, key=found.__getitem__)
+            print(f"| {title} | {' | '.join(means)} | {found[worst]:.2f}x ({worst.name}) |")
 
 
 def print_tables(problems: list[Problem], names: list[str], again: bool, folders: Folders) -> None:
@@ -98,7 +110,7 @@ def print_tables(problems: list[Problem], names: list[str], again: bool, folders
     kernels: dict[str, str] = {}
     for problem in problems:
         records = time_problem(problem, names, again, folders)
-        cells, all_ratios[problem.name] = compare(records, problem.generated)
+        cells, all_ratios[problem] = compare(records, problem.generated)
         kernels |= {record["solver"]: record["kernel"] for record in records}
         print(f"| {problem.name} | {problem.header()[0]:,} | {' | '.join(cells)} |", flush=True)
     print_summary(all_ratios)

@@ -64,25 +64,35 @@ static int ascending(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static double median(double *samples, int count) {
+  qsort(samples, (size_t)count, sizeof *samples, ascending);
+  return samples[(count - 1) / 2];
+}
+
+struct times {
+  double call, unchecked; /* the latter leaves out a solve's residuals and refinement */
+};
+
 /* The median seconds of a solve for `count` vectors, or of a refactorization for none. */
-static double median_time(const struct problem *problem, int count, const number *b, double limit) {
+static struct times median_times(const struct problem *problem, int count, const number *b,
+                                 double limit) {
   const size_t n = (size_t)problem->n;
   number *given = allocate(n * count, sizeof *b), *x = allocate(n * count, sizeof *b);
-  double samples[MOST_SAMPLES], spent = 0;
+  double calls[MOST_SAMPLES], unchecked[MOST_SAMPLES], spent = 0;
   int taken = 0;
   while (taken < MOST_SAMPLES && spent < (taken < LEAST_SAMPLES ? TOO_LONG : ENOUGH)) {
     for (size_t k = 0; k < n * count; ++k) given[k] = x[k] = b[(k + k / n) % n];
     const double start = now();
     const double own = count > 0 ? solve(problem, count, given, x) : (factor(problem, false), 0);
     const double elapsed = now() - start;
-    samples[taken++] = own > 0 ? own : elapsed;
+    calls[taken] = elapsed;
+    unchecked[taken++] = own > 0 ? own : elapsed;
     spent += elapsed;
     if (taken == 1 && limit > 0 && elapsed > limit) break;
   }
   free(given);
   free(x);
-  qsort(samples, (size_t)taken, sizeof *samples, ascending);
-  return samples[(taken - 1) / 2];
+  return (struct times){median(calls, taken), median(unchecked, taken)};
 }
 
 int main(int count, char **arguments) {
@@ -110,12 +120,12 @@ int main(int count, char **arguments) {
   give_up_after(0);
   require(fwrite(x, sizeof *x, n, output) == n && fclose(output) == 0, "writing the solution");
 
-  const double refactor = median_time(&problem, 0, b, strtod(arguments[5], NULL));
-  const double one = median_time(&problem, 1, b, strtod(arguments[6], NULL));
-  const double many = median_time(&problem, MANY, b, strtod(arguments[7], NULL));
+  const double refactor = median_times(&problem, 0, b, strtod(arguments[5], NULL)).call;
+  const struct times one = median_times(&problem, 1, b, strtod(arguments[6], NULL));
+  const struct times many = median_times(&problem, MANY, b, strtod(arguments[7], NULL));
   printf("\n{\"kernel\": \"%s\", \"analyze\": %g, \"factor\": %g, \"total\": %g, \"refactor\": %g, "
-         "\"solve1\": %g, "
-         "\"solve64\": %g, \"memory\": %g}\n",
-         kernel, analysis, first, total, refactor, one, many, peak);
+         "\"solve1\": %g, \"solve64\": %g, \"call1\": %g, \"call64\": %g, \"memory\": %g}\n",
+         kernel, analysis, first, total, refactor, one.unchecked, many.unchecked, one.call,
+         many.call, peak);
   return 0;
 }

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import argparse
 import json
+import multiprocessing
+import os
 import subprocess
 import sys
 import tempfile
@@ -25,12 +27,24 @@ PHASES = ("update", "panel", "small_front")
 
 def dgemm_rate(order: int) -> float:
     a = np.random.default_rng(0).random((order, order))
-    b, product, seconds = a.copy(), np.zeros_like(a), []
-    for _ in range(3):
+    b, product, seconds = a.copy(), a.copy(), []
+    for _ in range(2):
         start = time.perf_counter()
         np.matmul(a, b, out=product)
         seconds.append(time.perf_counter() - start)
     return 2e-9 * order**3 / min(seconds)
+
+
+def best_dgemm_rate(order: int) -> float:
+    """Where two processors share a core, half as many threads may be faster. The BLAS reads their
+    number when it is loaded, so each count gets a process of its own."""
+    processors, rates = len(os.sched_getaffinity(0)), []
+    for threads in sorted({processors, (processors + 1) // 2}):
+        os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            rates.append(pool.apply(dgemm_rate, (order,)))
+        print(f"dgemm of order {order} on {threads} threads: {rates[-1]:.0f} GFlop/s", flush=True)
+    return max(rates)
 
 
 def shares(trace: Path) -> list[float]:
@@ -66,9 +80,8 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, default=3, help="refactorizations")
     parser.add_argument("--order", type=int, default=5000, help="of the dense product")
     options = parser.parse_args()
-    peak = dgemm_rate(options.order)
-    print(f"dgemm of order {options.order}: {peak:.0f} GFlop/s\n")
-    print("| Problem | n | Threads | Seconds | GFlop/s | Of dgemm | Busy ", end="")
+    peak = best_dgemm_rate(options.order)
+    print("\n| Problem | n | Threads | Seconds | GFlop/s | Of dgemm | Busy ", end="")
     print("| Updates | Panels | Subtrees |\n" + "|---" * 10 + "|")
     with tempfile.TemporaryDirectory() as folder:
         for problem in options.problems:

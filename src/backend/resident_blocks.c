@@ -15,6 +15,7 @@ ilium_status resident_grid_share(const struct device *device, int32_t n, int32_t
   SHARE(grid->source_starts, grid->band_count + 1, grid->source_starts);
   SHARE(grid->sources, grid->source_count, grid->sources);
   SHARE(grid->bands_by_level, grid->band_count, grid->bands_by_level);
+  SHARE(grid->legs, grid->leg_count, grid->legs);
   SHARE(grid->jobs, job_count, grid->jobs);
   return ILIUM_OK;
 }

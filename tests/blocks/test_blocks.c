@@ -161,6 +161,28 @@ static void supply_rows_collect_from_every_band(void **state) {
   }
 }
 
+/* A supply that a source holds fixed is a dense column, and the source's current a dense row. Both
+ * are eliminated first, so a sweep reads their bands' many blocks in several legs. */
+static void a_driven_supply_reaches_every_band(void **state) {
+  (void)state;
+  enum { N = 420 };
+  struct sample sample = blank_sample((struct recipe){UNSYMMETRIC, ILIUM_DOUBLE, N, 0, false});
+  for (int k = 2; k < N; ++k) {
+    AT(&sample, k, k) = 4;
+    AT(&sample, k, k + 1 < N ? k + 1 : 2) = -1;
+    AT(&sample, 0, k) = AT(&sample, k, 0) = -1.0 / (1 + k % 3);
+  }
+  AT(&sample, 0, 1) = AT(&sample, 1, 0) = 1;
+  struct rig rig = analyzed(sample, "layout=blocks block_size=2 tolerance=1e-12");
+  assert_true(rig.solver->analysis.blocks.grid.legs[0].parts > 1);
+  expect_ok(rig.solver, factor(&rig));
+  for (int transposed = 0; transposed < 2; ++transposed) {
+    expect_solves_together(&rig, transposed ? ILIUM_TRANSPOSE : ILIUM_PLAIN, 1 + transposed);
+    assert_int_equal(statistic(rig.solver, "refinement_steps"), 0);
+  }
+  rig_free(&rig);
+}
+
 /* A ring, each of whose rows also has an unknown of its own. The lean form leaves those aside. */
 static void columns_after_the_largest_component_take_no_fill(void **state) {
   (void)state;
@@ -259,6 +281,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(auto_gives_a_shuffled_triangle_no_fill),
       cmocka_unit_test(auto_leaves_dense_work_to_fronts),
       cmocka_unit_test(supply_rows_collect_from_every_band),
+      cmocka_unit_test(a_driven_supply_reaches_every_band),
       cmocka_unit_test(columns_after_the_largest_component_take_no_fill),
       cmocka_unit_test(pivots_that_cancel_are_exchanged_once),
       cmocka_unit_test(ordered_updates_give_the_same_bits_every_time),

@@ -65,7 +65,7 @@ void blocks_free(struct blocks *blocks) {
   void *const arrays[] = {grid->band_starts,    grid->band_of,       grid->block_starts,
                           grid->blocks,         grid->row_bands,     grid->strand_rows,
                           grid->strand_offsets, grid->source_starts, grid->sources,
-                          grid->bands_by_level, grid->jobs};
+                          grid->bands_by_level, grid->legs,          grid->jobs};
   for (int k = 0; k < COUNT_OF(arrays); ++k) memory_free(arrays[k]);
   lean_free(&blocks->lean);
   *blocks = (struct blocks){0};

@@ -10,6 +10,9 @@ static const double DENSE_FILL = 0.7;
 /* A subtree of this many bands starts a band of its own. */
 enum { LONG_SUBTREE = 2 };
 
+/* A leg has at most this many blocks. */
+enum { LEG_BLOCKS = 192 };
+
 /* The strands of one block, while its band's columns are being read. */
 struct draft {
   uint64_t strands[WIDEST_BAND];
@@ -186,6 +189,20 @@ static ilium_status list_sources(const struct cutter *cutter) {
   return ILIUM_OK;
 }
 
+static ilium_status list_legs(const struct cutter *cutter) {
+  struct block_grid *grid = cutter->grid;
+  int64_t capacity = 0;
+  for (int32_t k = 0; k < grid->band_count; ++k) {
+    const int32_t band = grid->bands_by_level[k], *range = &grid->block_starts[2 * (int64_t)band];
+    const int32_t sources = grid->source_starts[band + 1] - grid->source_starts[band];
+    const int32_t blocks = MAX(range[1] - range[0], range[2] - range[1]);
+    struct leg leg = {band, 0, DIVIDE_UP(MAX(sources, blocks), LEG_BLOCKS), grid->leg_count - k};
+    TRY(RESERVE(cutter->context, grid->legs, capacity, grid->leg_count + leg.parts));
+    for (; leg.part < leg.parts; ++leg.part) grid->legs[grid->leg_count++] = leg;
+  }
+  return ILIUM_OK;
+}
+
 ilium_status cut_grid(struct cutter *cutter) {
   struct context *context = cutter->context;
   struct block_grid *grid = cutter->grid;
@@ -201,5 +218,6 @@ ilium_status cut_grid(struct cutter *cutter) {
     return OUT_OF_MEMORY(context);
   TRY(list_blocks(cutter));
   sort_by_level(cutter);
-  return list_sources(cutter);
+  TRY(list_sources(cutter));
+  return list_legs(cutter);
 }

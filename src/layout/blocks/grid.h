@@ -42,8 +42,14 @@ struct block_job {
   int64_t shift, copy_size;
 };
 
+/* A share of a band's blocks, in a GPU's substitution. All legs of a band but one leave their sums
+ * in slots, from `first_slot` on. There are as many slots as legs beyond the bands. */
+struct leg {
+  int32_t band, part, parts, first_slot;
+};
+
 struct block_grid {
-  int32_t band_count, block_count, source_count;
+  int32_t band_count, block_count, source_count, leg_count;
   int64_t strand_count;
   bool atomic; /* several updates of one block may run at once */
 
@@ -62,6 +68,7 @@ struct block_grid {
   int32_t *source_starts;
   struct source *sources;
   int32_t *bands_by_level;
+  struct leg *legs; /* in that order */
 
   struct block_job *jobs;
 };

@@ -9,10 +9,12 @@
 enum { GRID_SCRATCH = 4 * WIDEST_BAND * WIDEST_BAND };
 
 /* Runs the statement that follows for each member of a set of bits, from the lowest. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define FOR_BITS(place, bits)                                                                      \
   for (uint64_t place##_rest = (bits); place##_rest; place##_rest &= place##_rest - 1)             \
     for (int place = __builtin_ctzll(place##_rest), place##_once = 1; place##_once;                \
          place##_once = 0)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Fills the tables that are left to an executor, and gives each worker its scratch space. */
 ilium_status cpu_blocks_load(struct executor *executor, const struct matrix_tables *matrix,

@@ -82,10 +82,12 @@ template <class T>
 cudaError_t GridLaunches<T>::substitute(executor &gpu, const plan_tables &plan,
                                         orientation orientation, int32_t count, const void *b,
                                         void *x) {
-  const int64_t n = plan.n, bands = int64_t{plan.blocks->grid.band_count} * count;
+  const block_grid &grid = plan.blocks->grid;
+  const int64_t n = plan.n, bands = int64_t{grid.band_count} * count, each_way = 2 * bands + 1;
+  const int64_t slots = int64_t{grid.leg_count - grid.band_count} * WIDEST_BAND;
   if (count == 0) return cudaSuccess;
-  CUDA_TRY(reserve(gpu, gpu.sweep_counters, 2 * (bands + 1) * int64_t{sizeof(int)}));
-  CUDA_TRY(reserve(gpu, gpu.sweep_values, n * count * int64_t{sizeof(T)}));
+  CUDA_TRY(reserve(gpu, gpu.sweep_counters, 2 * each_way * int64_t{sizeof(int)}));
+  CUDA_TRY(reserve(gpu, gpu.sweep_values, (n + slots) * count * int64_t{sizeof(T)}));
   int *counters = static_cast<int *>(gpu.sweep_counters.block);
   T *vectors = static_cast<T *>(gpu.sweep_values.block);
   const auto pass = [&](bool inward, const void *from, void *to) {
@@ -96,14 +98,15 @@ cudaError_t GridLaunches<T>::substitute(executor &gpu, const plan_tables &plan,
                             orientation.conjugated, inward},
                        static_cast<const T *>(from), static_cast<T *>(to));
   };
-  CUDA_TRY(zero(gpu, counters, 2 * (bands + 1)));
+  CUDA_TRY(zero(gpu, counters, 2 * each_way));
   CUDA_TRY(pass(true, b, vectors));
   for (const bool down : {true, false}) {
-    int *own = counters + (down ? 0 : bands + 1);
+    int *own = counters + (down ? 0 : each_way);
     const int side = down != orientation.transposed ? LOWER : UPPER;
-    CUDA_TRY(launch(sweep_grid<T>, static_cast<int>(bands), GRID_THREADS, sizeof(BandMemory<T>),
+    CUDA_TRY(launch(sweep_grid<T>, grid.leg_count * count, GRID_THREADS, sizeof(BandMemory<T>),
                     gpu.stream, GridTables<T>(plan),
-                    GridSweep<T>{down, side, count, n, vectors, own, own + 1}));
+                    GridSweep<T>{down, side, count, n, vectors, vectors + n * count, own, own + 1,
+                                 own + 1 + bands}));
   }
   return pass(false, vectors, x);
 }

@@ -1,5 +1,6 @@
-// Substitution on a grid. A thread block solves one band for one vector. Bands are taken by ticket
-// in the order of their levels, and each waits for a flag of every band that it reads.
+// Substitution on a grid. A thread block takes one leg of a band for one vector, and the last leg
+// solves the band. They go by ticket in the order of their levels, and each waits for a flag of
+// every band that it reads.
 //
 // Down, a band reads the blocks in its rows. Up, it reads those in its columns, transposed. In both
 // a lane sums for two of the band's own unknowns, and the warps take the blocks in turn.
@@ -13,9 +14,14 @@ struct GridSweep {
   bool down;
   int side, count;
   int64_t n;
-  T *vectors; // by position, end to end
-  int *taken; // tickets; starts at zero, as the flags do
-  int *flags; // by vector and band
+  T *vectors;                 // by position, end to end
+  T *slots;                   // by slot, vector and row
+  int *taken;                 // tickets; starts at zero, as the next two do
+  int *flags, *finished_legs; // by vector and band
+
+  DEVICE T &slot(int index, int vector, int row) const {
+    return slots[(int64_t{index} * count + vector) * WIDEST_BAND + row];
+  }
 };
 
 template <class T>
@@ -49,7 +55,11 @@ DEVICE void add_block_product(const GridTables<T> &tables, const GridSweep<T> &s
   const uint64_t used = sweep.down ? operand.columns : operand.rows;
   strand *strands = memory.strands[warp_index()];
   T *others = memory.others[warp_index()];
-  for (int k = lane_index(); k < WIDEST_BAND; k += WARP) strands[k] = strand_of(&grid, &operand, k);
+  for (int k = lane_index(); k < WIDEST_BAND; k += WARP) {
+    const strand own = strands[k] = strand_of(&grid, &operand, k);
+    for (int e = 0; e < count_bits(own.rows); e += 128 / sizeof(T))
+      prefetch(tables.factors + own.first_value + e);
+  }
   wait_for_count(&sweep.flags[int64_t{vector} * grid.band_count + other], 1);
   for (int k = lane_index(); k < WIDEST_BAND; k += WARP)
     others[k] = has_bit(used, k) ? solved[k] : T{};
@@ -70,13 +80,16 @@ DEVICE void add_block_product(const GridTables<T> &tables, const GridSweep<T> &s
 }
 
 template <class T>
-DEVICE void sum_blocks(const GridTables<T> &tables, const GridSweep<T> &sweep, int vector, int band,
-                       BandMemory<T> &memory) {
+DEVICE void sum_blocks(const GridTables<T> &tables, const GridSweep<T> &sweep, int vector,
+                       const leg &own, BandMemory<T> &memory) {
   const block_grid &grid = tables.grid;
+  const int band = own.band;
   const int32_t *range =
       sweep.down ? &grid.source_starts[band] : &grid.block_starts[2 * band + sweep.side];
   T sums[BandMemory<T>::SHARE] = {};
-  for (int k = warp_index(); k < range[1] - range[0] - !sweep.down; k += GRID_WARPS) {
+  const int count = range[1] - range[0] - !sweep.down, share = DIVIDE_UP(count, own.parts);
+  const int end = min(count, (own.part + 1) * share);
+  for (int k = own.part * share + warp_index(); k < end; k += GRID_WARPS) {
     const int index = sweep.down ? grid.sources[range[0] + k].blocks[sweep.side] : range[1] - 1 - k;
     if (index == NO_BLOCK) continue;
     const int other = sweep.down ? grid.sources[range[0] + k].band : grid.row_bands[index];
@@ -85,6 +98,24 @@ DEVICE void sum_blocks(const GridTables<T> &tables, const GridSweep<T> &sweep, i
 #pragma unroll
   for (int part = 0; part < memory.SHARE; ++part)
     memory.sums[warp_index()][lane_index() + part * WARP] = sums[part];
+}
+
+template <class T>
+DEVICE void leave_sums(const GridSweep<T> &sweep, int vector, const leg &own,
+                       const BandMemory<T> &memory) {
+  const int row = thread_index();
+  T sum = {};
+  if (row >= WIDEST_BAND) return;
+  for (int warp = 0; warp < GRID_WARPS; ++warp) sum += memory.sums[warp][row];
+  sweep.slot(own.first_slot + own.part, vector, row) = sum;
+}
+
+template <class T>
+DEVICE void collect_sums(const GridSweep<T> &sweep, int vector, const leg &own,
+                         BandMemory<T> &memory) {
+  for (int part = warp_index(); part < own.parts - 1; part += GRID_WARPS)
+    for (int row = lane_index(); row < WIDEST_BAND; row += WARP)
+      memory.sums[warp_index()][row] += sweep.slot(own.first_slot + part, vector, row);
 }
 
 // By one warp. The upper side is divided by the pivots.
@@ -122,18 +153,26 @@ template <class T>
 __global__ void __launch_bounds__(GRID_THREADS)
     sweep_grid(const GridTables<T> tables, const GridSweep<T> sweep) {
   BandMemory<T> &memory = shared_memory<BandMemory<T>>();
-  const int bands = tables.grid.band_count;
   if (threadIdx.x == 0) memory.ticket = atomicAdd(sweep.taken, 1);
   __syncthreads();
   const int place = memory.ticket / sweep.count, vector = memory.ticket % sweep.count;
-  const int band = tables.grid.bands_by_level[sweep.down ? place : bands - 1 - place];
-  load_triangle(tables, band, sweep.side, memory);
-  sum_blocks(tables, sweep, vector, band, memory);
+  leg own = tables.grid.legs[sweep.down ? place : tables.grid.leg_count - 1 - place];
+  if (!sweep.down) own.part = own.parts - 1 - own.part;
+  const bool solves = own.part == own.parts - 1;
+  const int64_t counter = int64_t{vector} * tables.grid.band_count + own.band;
+  if (solves) load_triangle(tables, own.band, sweep.side, memory);
+  sum_blocks(tables, sweep, vector, own, memory);
+  if (solves && own.parts > 1) {
+    wait_for_count(&sweep.finished_legs[counter], own.parts - 1);
+    collect_sums(sweep, vector, own, memory);
+  }
   __syncthreads();
-  if (warp_index() == 0)
-    solve_triangle(tables, sweep, band, sweep.vectors + vector * sweep.n, memory);
+  if (!solves)
+    leave_sums(sweep, vector, own, memory);
+  else if (warp_index() == 0)
+    solve_triangle(tables, sweep, own.band, sweep.vectors + vector * sweep.n, memory);
   __syncthreads();
-  if (threadIdx.x == 0) add_release(&sweep.flags[int64_t{vector} * bands + band], 1);
+  if (threadIdx.x == 0) add_release(&(solves ? sweep.flags : sweep.finished_legs)[counter], 1);
 }
 
 #endif

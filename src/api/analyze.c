@@ -247,6 +247,8 @@ void begin_analysis(ilium_solver *solver) {
   const struct options *options = &solver->options;
   drop_analysis(solver);
   solver->analysis.device_choice = options->device;
+  if (options->device == DEVICE_AUTO && options->executor != EXECUTOR_NATIVE)
+    solver->analysis.device_choice = DEVICE_CPU;
   solver->analysis.method_choice = options->method;
   solver->analysis.layout_choice = options->layout;
   solver->analysis.block_size = options->block_size;

@@ -26,6 +26,7 @@ static ilium_status replay_with_trace(ilium_solver *solver, struct portion_time 
     if (!times) return OUT_OF_MEMORY(&solver->context);
     TRY(holding_allocate(blocks, analysis->device, bytes, &tables->times));
   }
+  TRY(find_runtime(solver, &tables->runtime));
   /* Rounded factors keep the matrix's lax limit on multipliers. The probe finds if it harms. */
   tables->rules = pivot_rules_for(analysis->matrix.scalar);
   tables->rules.negligible = scalar_epsilon(factor_scalar(analysis));

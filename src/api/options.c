@@ -36,6 +36,8 @@ static const struct option OPTIONS[] = {
            "How tasks reach the device. All but batch are baselines, for comparison"),
     OPTION(priority, "choice", "path", "path|diagonal",
            "Which ready task goes first: that on the longest path, or the nearest the diagonal"),
+    OPTION(executor, "choice", "native", "native|starpu",
+           "What runs a factorization's tasks on the CPU. starpu needs a build with it"),
     OPTION(mapping, "choice", "3d", "3d|2d",
            "How MPI ranks share the tree: subtrees to groups of them, or every large front to all"),
     OPTION(precision, "choice", "auto", "auto|mixed",

@@ -13,6 +13,7 @@ enum layout_choice { LAYOUT_AUTO, LAYOUT_FRONTS, LAYOUT_BLOCKS };
 enum precision_choice { PRECISION_AUTO, PRECISION_MIXED };
 enum conflicts { CONFLICTS_ORDERED, CONFLICTS_ATOMIC };
 enum compression_choice { COMPRESSION_NONE, COMPRESSION_BLR };
+enum executor_choice { EXECUTOR_NATIVE, EXECUTOR_STARPU };
 enum singular_choice { SINGULAR_REPORT, SINGULAR_SOLVE };
 enum transport_choice { TRANSPORT_HOST, TRANSPORT_DEVICE };
 enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
@@ -20,7 +21,7 @@ enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
 /* Zeroed, these are the defaults. A number is 0 for "auto". */
 struct options {
   int device, method, layout, ordering, bisection, schedule, priority, precision, singular, rcond;
-  int compression, mapping, transport, threads;
+  int compression, executor, mapping, transport, threads;
   double device_memory, tolerance, compression_tolerance;
   int block_size, conflicts;
   char trace[PATH_MAX], picture[PATH_MAX];

@@ -287,6 +287,9 @@ ilium_status solver_statistic(ilium_solver *solver, const char *name, double *nu
 ilium_status solver_set_permutation(ilium_solver *solver, int64_t n, const int64_t *order);
 ilium_status solver_get_permutation(ilium_solver *solver, int64_t *order);
 
+/* runtime.c: the runtime that the option `executor` names, or NULL for the native one. */
+ilium_status find_runtime(ilium_solver *solver, const struct runtime **runtime);
+
 /* picture/: draws the analysis, if the option `picture` names a file. */
 ilium_status write_picture(ilium_solver *solver);
 

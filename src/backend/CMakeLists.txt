@@ -2,3 +2,6 @@ ilium_sources(device.c resident_blocks.c resident_matrix.c resident_plan.c round
 add_subdirectory(cpu)
 add_subdirectory(cpu/blocks)
 add_subdirectory(gpu)
+if(ILIUM_STARPU)
+  add_subdirectory(starpu)
+endif()

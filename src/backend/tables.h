@@ -95,7 +95,8 @@ struct plan_tables {
   uint8_t *failed;         /* positive */
 
   struct factor_report *report;
-  struct portion_time *times; /* by portion, or NULL when no trace is wanted */
+  struct portion_time *times;    /* by portion, or NULL when no trace is wanted */
+  const struct runtime *runtime; /* for the CPU: what runs the jobs, or NULL for its own threads */
 };
 
 /* Where in the factors a matrix entry is assembled, or -1 if its side is not stored. */

@@ -10,3 +10,20 @@ foreach(option schedule=level schedule=streams schedule=single priority=diagonal
     ilium_run(${name} api_${suite} ILIUM_OPTIONS=${option})
   endforeach()
 endforeach()
+
+# StarPU's idle workers spin, so these have the machine to themselves.
+function(ilium_starpu_test name options)
+  ilium_test(${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE api_judge PkgConfig::starpu)
+  set_property(TEST ${name} PROPERTY RUN_SERIAL ON)
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT
+    STARPU_SILENT=1 STARPU_HOME=${CMAKE_CURRENT_BINARY_DIR} ILIUM_OPTIONS=${options})
+endfunction()
+
+if(ILIUM_STARPU)
+  ilium_starpu_test(starpu "" test_starpu.c)
+  foreach(suite properties recovery)
+    ilium_starpu_test(api_${suite}_starpu executor=starpu ../api/test_${suite}.c starpu_application.c)
+  endforeach()
+endif()
+

@@ -43,6 +43,7 @@ static void pass_options(const struct context *context, const struct batch *batc
   lone->options.threads = context->threads;
   lone->options.device =
       side_by_side || analysis->device->backend->on_host ? DEVICE_CPU : DEVICE_AUTO;
+  lone->options.executor = EXECUTOR_NATIVE;
   lone->options.method = analysis->method == METHOD_LU ? CHOOSE_LU : analysis->method_choice;
   lone->options.precision = PRECISION_AUTO;
   lone->options.compression = COMPRESSION_NONE;

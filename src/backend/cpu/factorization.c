@@ -3,6 +3,7 @@
 #include "backend/cpu/blocks/blocks.h"
 #include "backend/cpu/crew.h"
 #include "backend/cpu/executor.h"
+#include "backend/cpu/runtime.h"
 #include "matrix/lists.h"
 #include "support/blas.h"
 #include "support/memory.h"
@@ -112,7 +113,8 @@ struct factorization {
   double told_fraction, told_at;
 };
 
-static bool may_go_on(struct factorization *run, int32_t portion) {
+static bool may_go_on(void *argument, int32_t portion) {
+  struct factorization *run = argument;
   struct context *context = run->executor->context;
   if (!context->progress) return true;
   const double fraction = MAX(run->executor->fractions[portion], run->told_fraction);
@@ -158,7 +160,7 @@ static bool run_unit(void *argument, int thread, struct unit unit) {
   struct factorization *run = argument;
   const struct plan_tables *tables = run->tables;
   struct worker *worker = &run->executor->workers[thread];
-  if (thread == 0 && !may_go_on(run, unit.portion)) return false;
+  if (thread == 0 && !tables->runtime && !may_go_on(run, unit.portion)) return false;
   const uint64_t begin = tables->times ? nanoseconds_now() : 0;
   const enum phase phase = run_flushed(run, worker, unit);
   if (tables->times) {
@@ -189,11 +191,17 @@ ilium_status cpu_run(struct executor *executor, const struct plan_tables *tables
   for (int t = 0; t < threads; ++t) executor->workers[t].report = (struct factor_report){0};
   struct factorization run = {executor, tables, ILIUM_OK, 0, seconds_now()};
   const bool uses_blas = executor->instructions == INSTRUCTIONS_PORTABLE;
+  const char *failure = NULL;
   if (uses_blas) blas_begin();
-  replay_run(&executor->factorization, threads, run_unit, &run);
+  if (tables->runtime)
+    failure = tables->runtime->run(&(struct runtime_work){&executor->factorization.schedule,
+                                                          threads, run_unit, may_go_on, &run});
+  else
+    replay_run(&executor->factorization, threads, run_unit, &run);
   if (uses_blas) blas_end();
   for (int t = 0; t < threads; ++t) join_report(tables->report, &executor->workers[t].report);
-  return run.status;
+  return failure ? FAIL(context, ILIUM_RESOURCES, "%s; use the executor native", failure)
+                 : run.status;
 }
 
 struct lone_batch {

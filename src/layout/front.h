@@ -20,7 +20,7 @@
 #include "support/numbers.h"
 #include "support/types.h"
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__HIP__)
 #define EVERYWHERE static __host__ __device__ __forceinline__
 #else
 #define EVERYWHERE static inline

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <memory>
 #include <random>
+#include <utility>
 #include <vector>
 
 namespace emulator {
@@ -262,6 +263,18 @@ void multiply(double *c, const double *a, const double *b) {
 void pause() {
   grid->wait_in(grid->warp->paused);
   grid->yield();
+}
+
+void pause_wavefront() {
+  Warp &own = *grid->warp;
+  std::vector<Warp> &warps = grid->block->warps;
+  const size_t sibling = (&own - warps.data()) ^ 1;
+  Warp &other = sibling < warps.size() ? warps[sibling] : own;
+  grid->wait_in(own.paused);
+  const unsigned own_lanes = std::exchange(own.ready, 0), others = std::exchange(other.ready, 0);
+  grid->yield();
+  own.ready |= own_lanes;
+  other.ready |= others;
 }
 
 // Whoever waited may now overtake the thread that told it to go.

@@ -48,6 +48,10 @@ int barrier(bool predicate, int line);
 const uint64_t *exchange(Meeting meeting, unsigned mask, uint64_t word);
 
 void pause();
+
+// The same, while the rest of the thread's wavefront of 64 lanes stands still.
+void pause_wavefront();
+
 void counter_changed();
 void start_copy(void *to, const void *from, bool wanted, bool deferred);
 void commit_copies();
@@ -102,7 +106,6 @@ inline int load_acquire(const int *counter) { return *static_cast<const volatile
 inline void add_release(int *counter, int amount) { emulator::replace(counter, *counter + amount); }
 inline int thread_index() { return static_cast<int>(threadIdx.x); }
 inline int load_relaxed(const int *counter) { return load_acquire(counter); }
-inline void pause_briefly() { emulator::pause(); }
 uint64_t nanoseconds_now();
 inline void prefetch(const void *) {}
 
@@ -151,6 +154,11 @@ inline void __syncwarp(unsigned mask = ~0U) {
   emulator::exchange(emulator::Meeting::SYNC, mask, 0);
 }
 
+#ifdef ILIUM_EMULATE_WAVEFRONTS
+#include "wavefronts.h"
+#else
+inline void pause_briefly() { emulator::pause(); }
+
 template <class T>
 T __shfl_sync(unsigned mask, T value, int lane, int width = WARP) {
   using Word = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
@@ -173,6 +181,7 @@ inline unsigned __ballot_sync(unsigned mask, int predicate) {
 }
 
 inline int __any_sync(unsigned mask, int predicate) { return __ballot_sync(mask, predicate) != 0; }
+#endif
 
 inline int __ffs(unsigned bits) { return __builtin_ffs(static_cast<int>(bits)); }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }

@@ -27,3 +27,11 @@ if(ILIUM_STARPU)
   endforeach()
 endif()
 
+# The kernels in the shapes of AMD's cards and of Turing, on emulated wavefronts of 64 lanes.
+add_executable(test_small_card test_small_card.c)
+target_link_libraries(test_small_card PRIVATE api_judge)
+add_dependencies(test_small_card ilium_gpu_wavefronts)
+foreach(suite small_card api_properties api_recovery batch lowrank)
+  ilium_run(${suite}_wavefronts ${suite}
+    ILIUM_DEVICE=gpu LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/wavefronts)
+endforeach()

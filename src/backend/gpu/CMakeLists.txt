@@ -2,7 +2,8 @@
 # C++ compiler against the emulator. Both have one file name, so the loader's path chooses.
 set(gpu_scalars "double" "float" "Complex<double>" "Complex<float>")
 
-function(ilium_gpu_module target extension folder)
+# Sets `sources` to a file for each unit of compilation.
+function(ilium_gpu_sources target extension)
   set(sources "")
   foreach(unit module memory overflow precision blocks/launches ${gpu_scalars})
     string(MAKE_C_IDENTIFIER ${unit} name)
@@ -20,6 +21,11 @@ function(ilium_gpu_module target extension folder)
       list(APPEND sources ${source})
     endif()
   endforeach()
+  set(sources ${sources} PARENT_SCOPE)
+endfunction()
+
+function(ilium_gpu_module target extension folder)
+  ilium_gpu_sources(${target} ${extension})
   add_library(${target} MODULE ${sources})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   set_target_properties(${target} PROPERTIES
@@ -46,11 +52,20 @@ else()
   message(STATUS "Building without the GPU module")
 endif()
 
+if(ILIUM_HIP)
+  include(hip.cmake)
+endif()
+
 if(ILIUM_TESTS)
   enable_language(CXX)
   ilium_gpu_module(ilium_gpu_emulated cpp ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulator)
-  target_link_libraries(ilium_gpu_emulated PRIVATE ilium_emulator)
-  target_compile_options(ilium_gpu_emulated PRIVATE
-    -O1 -fno-strict-aliasing -Wno-unknown-pragmas -Wno-shadow
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  ilium_gpu_module(ilium_gpu_wavefronts cpp ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/wavefronts)
+  target_compile_definitions(ilium_gpu_wavefronts PRIVATE ILIUM_EMULATE_WAVEFRONTS)
+  set_target_properties(ilium_gpu_wavefronts PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  foreach(module ilium_gpu_emulated ilium_gpu_wavefronts)
+    target_link_libraries(${module} PRIVATE ilium_emulator)
+    target_compile_options(${module} PRIVATE
+      -O1 -fno-strict-aliasing -Wno-unknown-pragmas -Wno-shadow
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  endforeach()
 endif()

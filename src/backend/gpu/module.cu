@@ -152,6 +152,12 @@ ilium_status inspect(executor *gpu, const matrix_tables *matrix, value_facts *fa
 
 ilium_status load(executor *gpu, const matrix_tables *matrix, const plan *plan,
                   const plan_tables *tables) {
+  if (tables->blocks && tables->scalar == ILIUM_COMPLEX_DOUBLE && !gpu->modern) {
+    (void)snprintf(gpu->context->message, MESSAGE_SIZE,
+                   "this card has too little shared memory for the layout blocks in complex "
+                   "double; use the layout fronts, or the device cpu");
+    return ILIUM_RESOURCES;
+  }
   TRY(call(gpu, [&] { return load_baseline(*gpu, plan->schedule); }));
   return call(gpu, tables, [&](auto typed) { return typed.load(*gpu, *matrix, *tables); });
 }
@@ -245,6 +251,7 @@ ilium_status end_segment(executor *gpu, const transfer *transfer, const matrix_t
 
 } // namespace
 
+#ifndef __HIP_DEVICE_COMPILE__ // which would copy a constant table to the card
 extern "C" ILIUM_API const backend ilium_gpu_backend = {"gpu",
                                                         false,
                                                         SOLVE_WIDTH,
@@ -276,3 +283,4 @@ extern "C" ILIUM_API const backend ilium_gpu_backend = {"gpu",
                                                         allocate_on_host,
                                                         end_segment,
                                                         pin};
+#endif

@@ -1,5 +1,5 @@
-// Everything that differs between a card and the test emulator. The emulator supplies the same
-// names, and the part of CUDA's runtime and built-in functions that the module uses.
+// Everything that differs between NVIDIA's cards, AMD's and the test emulator. The last two supply
+// the same names, and the part of CUDA's runtime and built-in functions that the module uses.
 #ifndef ILIUM_BACKEND_GPU_PORTABILITY_CUH
 #define ILIUM_BACKEND_GPU_PORTABILITY_CUH
 
@@ -7,6 +7,8 @@
 
 #ifdef ILIUM_EMULATOR
 #include "emulator.h"
+#elif defined(__HIP__)
+#include "backend/gpu/hip.cuh"
 #else
 #include <cuda_runtime.h>
 

@@ -1,0 +1,45 @@
+# The GPU module for AMD cards, by hipcc. It takes the place of CUDA's, or where that is built too,
+# lies in a folder of its own.
+find_program(ILIUM_HIPCC hipcc PATHS /opt/rocm/bin REQUIRED)
+string(REPLACE "," ";" hip_cards "${ILIUM_HIP}")
+list(TRANSFORM hip_cards PREPEND --offload-arch=)
+set(hipcc ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${ILIUM_HIPCC})
+
+ilium_gpu_sources(ilium_gpu_hip hip)
+set(hip_objects "")
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME)
+  if(NOT ILIUM_HIP_CHECK)
+    set(flags ${hip_cards} -O2)
+  elseif(name MATCHES "float|Complex") # the host's pass instantiates the kernels, and emits none
+    set(flags ${hip_cards} --cuda-host-only -O0)
+  else()
+    set(flags ${hip_cards} --cuda-device-only -O1)
+  endif()
+  add_custom_command(OUTPUT ${source}.o
+    COMMAND ${hipcc} ${flags} -std=c++17 -fPIC -fvisibility=hidden $<$<BOOL:${ILIUM_WERROR}>:-Werror>
+            -Wno-unused-command-line-argument -Wno-pass-failed
+            -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
+            -MD -MF ${source}.d -c ${source} -o ${source}.o
+    DEPENDS ${source} DEPFILE ${source}.d COMMENT "Compiling ${name}" COMMAND_EXPAND_LISTS VERBATIM)
+  list(APPEND hip_objects ${source}.o)
+endforeach()
+
+if(ILIUM_HIP_CHECK)
+  add_custom_target(ilium_gpu_hip ALL DEPENDS ${hip_objects})
+  return()
+endif()
+
+set(hip_folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+if(TARGET ilium_gpu)
+  string(APPEND hip_folder /hip)
+endif()
+set(hip_module ${hip_folder}/libilium_gpu.so.${PROJECT_VERSION})
+file(MAKE_DIRECTORY ${hip_folder})
+add_custom_command(OUTPUT ${hip_module}
+  COMMAND ${hipcc} ${hip_cards} -shared -Wl,--no-undefined ${hip_objects} -o ${hip_module}
+  DEPENDS ${hip_objects} VERBATIM)
+add_custom_target(ilium_gpu_hip ALL DEPENDS ${hip_module})
+if(NOT TARGET ilium_gpu)
+  install(FILES ${hip_module} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()

@@ -1,0 +1,42 @@
+/* The layout blocks on a card with 64 KB of shared memory, which holds a tile of all types but one.
+ */
+#include "api/rig.h"
+
+static void blocks_agree_with_lapack(void **state) {
+  (void)state;
+  static const ilium_scalar scalars[] = {ILIUM_DOUBLE, ILIUM_FLOAT, ILIUM_COMPLEX_FLOAT};
+  for (int seed = 0; seed < 6; ++seed) {
+    seed_random(seed);
+    const struct recipe recipe = {UNSYMMETRIC, scalars[seed % 3], seed < 3 ? 100 : 30, 6, false};
+    struct rig rig =
+        analyzed(random_sample(recipe),
+                 seed < 3 ? "layout=blocks" : "layout=blocks block_size=7 conflicts=atomic");
+    check(&rig);
+    assert_string_equal(text_statistic(rig.solver, "layout"), "blocks");
+    rig_free(&rig);
+  }
+}
+
+static void blocks_in_complex_double_are_refused(void **state) {
+  (void)state;
+  const int starts[] = {0, 1}, columns[] = {0};
+  const double values[] = {1, 2}, b[] = {1, 2};
+  const ilium_matrix a = {
+      .n = 1, .rows = starts, .columns = columns, .values = values, .scalar = ILIUM_COMPLEX_DOUBLE};
+  double x[2];
+  ilium_solver *solver = new_solver("layout=blocks");
+  expect_status(solver, ilium_solve_system(solver, &a, b, x), ILIUM_RESOURCES);
+  assert_non_null(strstr(ilium_message(solver), "use the layout fronts"));
+  expect_ok(solver, ilium_set(solver, "layout", "fronts"));
+  expect_ok(solver, ilium_solve_system(solver, &a, b, x));
+  ilium_destroy(solver);
+}
+
+int main(int argc, char **argv) {
+  choose_target(argc, argv);
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(blocks_agree_with_lapack),
+      cmocka_unit_test(blocks_in_complex_double_are_refused),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

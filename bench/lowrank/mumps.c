@@ -1,14 +1,15 @@
-/* Runs MUMPS for times.py, exactly or in its block low-rank mode, and prints the figures as JSON.
+/* Runs MUMPS for mumps.py, exactly or in its block low-rank mode. Each factorization and solve
+ * prints a line of JSON.
  *
- *     PROGRAM ENTRIES ORDER TOLERANCE COMPRESS_CONTRIBUTIONS
+ *     PROGRAM ENTRIES ORDER TOLERANCE COMPRESS_CONTRIBUTIONS REPEATS
  *
  * ENTRIES holds a triangle of a symmetric matrix, as rows, columns and values, and then b. It is
  * positive definite if real. The solution replaces the file's contents. */
 #include <dmumps_c.h>
-#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <zmumps_c.h>
 
 #ifdef COMPLEX_VALUES
@@ -30,12 +31,18 @@ static void require(int succeeded, const char *step) {
   exit(1);
 }
 
+static double seconds_now(void) {
+  struct timespec now;
+  require(timespec_get(&now, TIME_UTC), "reading the clock");
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 static double time_job(int job) {
-  const double start = omp_get_wtime();
+  const double start = seconds_now();
   mumps.job = job;
   BY_TYPE(dmumps_c, zmumps_c)(&mumps);
   require(AT(infog, 1) >= 0, "MUMPS");
-  return omp_get_wtime() - start;
+  return seconds_now() - start;
 }
 
 static void *read_array(FILE *file, size_t count, size_t size) {
@@ -58,8 +65,18 @@ static void read_problem(const char *path) {
   (void)fclose(file);
 }
 
+static void factor_and_solve(double tolerance) {
+  const double refactor = time_job(2), solve = time_job(3);
+  const double entries = AT(infog, tolerance > 0 ? 35 : 29); /* in millions if negative */
+  printf("\n{\"factor_bytes\": %g, \"peak_bytes\": %g, \"flops\": %g, "
+         "\"refactor_s\": %g, \"solve_s\": %g, \"refinement_steps\": %d}\n",
+         (entries < 0 ? -1e6 * entries : entries) * sizeof *mumps.a, 1e6 * AT(infog, 21),
+         AT(rinfog, 3), refactor, solve, AT(infog, 15));
+  (void)fflush(stdout);
+}
+
 int main(int count, char **arguments) {
-  require(count == 5, "usage: PROGRAM ENTRIES ORDER TOLERANCE COMPRESS_CONTRIBUTIONS");
+  require(count == 6, "usage: PROGRAM ENTRIES ORDER TOLERANCE COMPRESS_CONTRIBUTIONS REPEATS");
   mumps.comm_fortran = WHOLE_WORLD;
   mumps.par = 1;
   mumps.sym = BY_TYPE(1, 2);
@@ -75,17 +92,19 @@ int main(int count, char **arguments) {
   AT(icntl, 10) = tolerance > 0 ? MOST_REFINEMENTS : 0;
   AT(cntl, 2) = 1e-14;
   time_job(1);
-  time_job(2);
-  const double refactor = time_job(2), solve = time_job(3);
+  const size_t bytes = sizeof *mumps.rhs * (size_t)mumps.n;
+  void *b = malloc(bytes);
+  require(b != NULL, "copying b");
+  memcpy(b, mumps.rhs, bytes);
+  for (long round = strtol(arguments[5], NULL, 10); round >= 0; --round) {
+    memcpy(mumps.rhs, b, bytes);
+    factor_and_solve(tolerance);
+  }
+  free(b);
 
   FILE *file = fopen(arguments[1], "wb");
   require(file && fwrite(mumps.rhs, sizeof *mumps.rhs, (size_t)mumps.n, file) == (size_t)mumps.n &&
               fclose(file) == 0,
           "writing the solution");
-  const double entries = AT(infog, tolerance > 0 ? 35 : 29); /* in millions if negative */
-  printf("\n{\"factor_bytes\": %g, \"peak_bytes\": %g, \"performed_flops\": %g, "
-         "\"refactor_s\": %g, \"solve_s\": %g, \"refinement_steps\": %d}\n",
-         (entries < 0 ? -1e6 * entries : entries) * sizeof *mumps.a, 1e6 * AT(infog, 21),
-         AT(rinfog, tolerance > 0 ? 14 : 3) * BY_TYPE(1, 4), refactor, solve, AT(infog, 15));
   return 0;
 }

@@ -14,7 +14,9 @@ Report = dict[str, Any]
 
 
 def common_options(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--build", type=Path, default=ROOT / "build/release", help="Ilium's build")
     parser.add_argument("--work", type=Path, default=ROOT / "build/cpu-bench", help="for all files")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
@@ -30,9 +32,9 @@ def matrix_file(options: argparse.Namespace, kind: str, side: int) -> Path:
     return path
 
 
-def solve(options: argparse.Namespace, matrix: Path, flags: list[str]) -> Report:
+def run_command(options: argparse.Namespace, action: str, matrix: Path, *flags: str) -> Report:
     """The command's report, with the peak on the device as `peak_bytes`."""
-    command = [options.build / "bin/ilium", "solve", matrix, "--json", "--device", options.device]
+    command = [options.build / "bin/ilium", action, matrix, "--json", "--device", options.device]
     report: Report = json.loads(subprocess.check_output([*command, *flags]))
     report.setdefault("performed_flops", report["flops"])
     return report | {"peak_bytes": report.get("peak_device_bytes", report["peak_host_bytes"])}

@@ -1,0 +1,1 @@
+"""What compression.py and growth.py share."""

@@ -5,7 +5,7 @@
 #include <cstddef>
 
 // What depends on this is `static`, so that one build of the emulator serves both cards.
-#if defined(ILIUM_EMULATE_OLD_CARD) || defined(ILIUM_EMULATE_WAVEFRONTS)
+#ifdef ILIUM_EMULATE_WAVEFRONTS
 constexpr bool MODERN_CARD = false;
 #else
 constexpr bool MODERN_CARD = true;

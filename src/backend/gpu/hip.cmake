@@ -18,7 +18,7 @@ foreach(source ${sources})
   endif()
   add_custom_command(OUTPUT ${source}.o
     COMMAND ${hipcc} ${flags} -std=c++17 -fPIC -fvisibility=hidden $<$<BOOL:${ILIUM_WERROR}>:-Werror>
-            -Wno-unused-command-line-argument -Wno-pass-failed
+            -Wno-unused-command-line-argument -Wno-pass-failed -Wno-cuda-compat
             -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
             -MD -MF ${source}.d -c ${source} -o ${source}.o
     DEPENDS ${source} DEPFILE ${source}.d COMMENT "Compiling ${name}" COMMAND_EXPAND_LISTS VERBATIM)

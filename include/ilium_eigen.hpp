@@ -102,7 +102,7 @@ public:
     ilium_solver *created = nullptr;
     if (ilium_create(&created) != ILIUM_OK) throw std::bad_alloc();
     handle_.reset(created);
-    if (Definite) setOption("method", "cholesky");
+    if (Definite) ilium_set(created, "method", "cholesky");
   }
 
   template <typename A>

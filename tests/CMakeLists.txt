@@ -6,6 +6,9 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 set(quiet OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive)
 set(emulated ILIUM_DEVICE=gpu LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulator)
 
+add_library(failing_allocations OBJECT allocations.c)
+target_link_options(failing_allocations INTERFACE LINKER:--wrap=posix_memalign)
+
 # ilium_run(TEST NAME [VARIABLE=VALUE...]) runs the program test_NAME as the test TEST.
 function(ilium_run test name)
   add_test(NAME ${test} COMMAND test_${name})

@@ -1,23 +1,14 @@
 /* Each allocation, CUDA call and progress report of a solver's life is made to fail in turn. The
  * call must give a status, succeed when it is repeated, and leak nothing. */
+#include "allocations.h"
 #include "api/rig.h"
 #include "api/solver.h"
 
-#include <errno.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-static _Atomic int64_t allocations_left = -1, allocations;
 static int64_t reports_left = -1;
-
-int __real_posix_memalign(void **block, size_t alignment, size_t size);
-
-int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
-  ++allocations;
-  return allocations_left-- == 0 ? ENOMEM : __real_posix_memalign(block, alignment, size);
-}
 
 static int count_down(void *user, const char *phase, double fraction) {
   (void)user;

@@ -1,17 +1,8 @@
-/* Fails each allocation of the readers and the writer in turn, through the linker's --wrap. */
+/* Fails each allocation of the readers and the writer in turn. */
+#include "allocations.h"
 #include "scratch.h"
 
 #include "support/numbers.h"
-
-#include <errno.h>
-
-static int allocations_left = -1;
-
-int __real_posix_memalign(void **block, size_t alignment, size_t size);
-
-int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
-  return allocations_left-- == 0 ? ENOMEM : __real_posix_memalign(block, alignment, size);
-}
 
 static ilium_status read_and_write(struct context *context, const char *path, bool embedded) {
   ilium_matrix matrix = {0};

@@ -1,4 +1,3 @@
 ilium_test(lowrank test_lowrank.c)
-target_link_libraries(test_lowrank PRIVATE api_judge)
-target_link_options(test_lowrank PRIVATE -Wl,--wrap=posix_memalign)
+target_link_libraries(test_lowrank PRIVATE api_judge failing_allocations)
 ilium_gpu_test(lowrank)

@@ -1,19 +1,10 @@
 /* Compressed factors. Solves would hide a wrong block by iterating or by falling back, so these
  * tests apply the factors alone, and check that they are still the ones asked for. */
+#include "allocations.h"
 #include "api/rig.h"
 #include "api/solver.h"
 
-#include <errno.h>
-#include <stdatomic.h>
 #include <stdio.h>
-
-static _Atomic int64_t allocations_left = -1;
-
-int __real_posix_memalign(void **block, size_t alignment, size_t size);
-
-int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
-  return allocations_left-- == 0 ? ENOMEM : __real_posix_memalign(block, alignment, size);
-}
 
 /* Two wings that each meet all of a core and not each other. No size is a multiple of a cluster. */
 enum { FIRST_WING = 141, SECOND_WING = 38, CORE = 357, ORDER_OF_WINGS = 536, NOISY = 100 };

@@ -10,8 +10,8 @@ set(crowded OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_p
   OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive CMOCKA_TEST_ABORT=1)
 
 add_executable(test_mpi test_mpi.c)
-target_link_libraries(test_mpi PRIVATE ilium_mpi_core api_judge)
-target_link_options(test_mpi PRIVATE -Wl,--wrap=posix_memalign,--export-dynamic-symbol=MPIX_*)
+target_link_libraries(test_mpi PRIVATE ilium_mpi_core api_judge failing_allocations)
+target_link_options(test_mpi PRIVATE -Wl,--export-dynamic-symbol=MPIX_*)
 
 function(ilium_mpi_test name)
   add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4 $<TARGET_FILE:test_mpi>)

@@ -1,19 +1,12 @@
 /* The interface of ilium_mpi.h, on the first 1, 2, ... of the ranks that run this. Every rank draws
  * the same sample, and gives the solver only its own rows. */
+#include "allocations.h"
 #include "api/rig.h"
 #include "ilium_mpi.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 static int world_rank, world_size;
-static int64_t allocations_left = -1;
-
-int __real_posix_memalign(void **block, size_t alignment, size_t size);
-
-int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
-  return allocations_left-- == 0 ? ENOMEM : __real_posix_memalign(block, alignment, size);
-}
 
 /* Any MPI can read the emulator's memory. */
 ILIUM_API int MPIX_Query_cuda_support(void) { return target() == EMULATOR; }

@@ -1,20 +1,12 @@
-/* Fails each allocation of each ordering in turn, through the linker's --wrap. */
+/* Fails each allocation of each ordering in turn. */
+#include "allocations.h"
 #include "order/graphs.h"
 
 #include "support/numbers.h"
 
-#include <errno.h>
 #include <string.h>
 
 enum { SIDE = 17, N = 2 * SIDE * SIDE * SIDE };
-
-static _Atomic int64_t allocations_left = -1;
-
-int __real_posix_memalign(void **block, size_t alignment, size_t size);
-
-int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
-  return allocations_left-- == 0 ? ENOMEM : __real_posix_memalign(block, alignment, size);
-}
 
 static void assert_survives_each_failure(const struct pattern *graph, struct order_request request,
                                          int threads) {

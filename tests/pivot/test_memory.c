@@ -1,22 +1,14 @@
-/* Fails each allocation from import to pivot search in turn, through the linker's --wrap. */
+/* Fails each allocation from import to pivot search in turn. */
+#include "allocations.h"
 #include "matrix/samples.h"
 #include "order/order.h"
 #include "pivot/pivot.h"
 #include "support/numbers.h"
 
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 
 enum { N = 120, ENTRIES = 6 * N };
-
-static _Atomic int64_t allocations_left = -1;
-
-int __real_posix_memalign(void **block, size_t alignment, size_t size);
-
-int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
-  return allocations_left-- == 0 ? ENOMEM : __real_posix_memalign(block, alignment, size);
-}
 
 struct stages {
   struct matrix matrix;

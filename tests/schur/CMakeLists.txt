@@ -1,4 +1,3 @@
 ilium_test(schur test_schur.c)
-target_link_libraries(test_schur PRIVATE api_judge)
-target_link_options(test_schur PRIVATE -Wl,--wrap=posix_memalign)
+target_link_libraries(test_schur PRIVATE api_judge failing_allocations)
 ilium_gpu_test(schur)

@@ -1,17 +1,9 @@
 /* The Schur complement and the partial solves, judged by LAPACK on the dense quadrants. */
+#include "allocations.h"
 #include "api/rig.h"
 #include "api/schur/schur.h"
 
-#include <errno.h>
 #include <lapacke.h>
-
-static _Atomic int64_t allocations_left = -1;
-
-int __real_posix_memalign(void **block, size_t alignment, size_t size);
-
-int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
-  return allocations_left-- == 0 ? ENOMEM : __real_posix_memalign(block, alignment, size);
-}
 
 /* A sample that is the interior, bordered by kept unknowns that are spread among its own. */
 struct problem {

@@ -152,6 +152,40 @@ static void a_large_floating_laplacian_is_singular(void **state) {
   grid_free(&grid);
 }
 
+/* Single-precision factors reach the tolerance only if the residuals of the dense rows are right.
+ */
+static void dense_rows_are_refined_like_the_others(void **state) {
+  (void)state;
+  enum { N = 2200, DENSE = 2, SIDES = 5 };
+  struct grid arrow = {.starts = new_array(N + 1, sizeof(int)),
+                       .columns = new_array((DENSE + 1L) * N, sizeof(int)),
+                       .values = random_vectors(ILIUM_DOUBLE, (DENSE + 1L) * N)};
+  int count = 0;
+  for (int row = 0; row < N; arrow.starts[++row] = count) {
+    for (int column = row < N - DENSE ? row : 0; column <= row; ++column)
+      arrow.columns[count++] = column;
+    arrow.values[count - 1] += row < N - DENSE ? 3 : N;
+  }
+  arrow.view = (ilium_matrix){.n = N,
+                              .rows = arrow.starts,
+                              .columns = arrow.columns,
+                              .values = arrow.values,
+                              .symmetry = ILIUM_SYMMETRIC};
+  double *b = random_vectors(ILIUM_DOUBLE, 1L * SIDES * N),
+         *x = new_array(1L * SIDES * N, sizeof *x);
+  ilium_solver *solver = new_solver("precision=mixed layout=fronts");
+  expect_ok(solver, ilium_solve_system(solver, &arrow.view, b, x));
+  assert_true(grid_error(&arrow, b, x) <= 1e-14);
+  expect_ok(solver, ilium_solve(solver, ILIUM_PLAIN, SIDES, b, N, x, N, ILIUM_HOST));
+  for (int64_t k = 0; k < SIDES; ++k)
+    assert_true(grid_error(&arrow, b + k * N, x + k * N) <= 1e-14);
+  assert_string_equal(text_statistic(solver, "factors"), "single");
+  ilium_destroy(solver);
+  grid_free(&arrow);
+  free(b);
+  free(x);
+}
+
 int main(int argc, char **argv) {
   choose_target(argc, argv);
   const struct CMUnitTest tests[] = {
@@ -163,6 +197,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_given_order_is_used),
       cmocka_unit_test(every_option_takes_its_own_default),
       cmocka_unit_test(a_large_floating_laplacian_is_singular),
+      cmocka_unit_test(dense_rows_are_refined_like_the_others),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

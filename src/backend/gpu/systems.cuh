@@ -3,7 +3,7 @@
 #ifndef ILIUM_BACKEND_GPU_SYSTEMS_CUH
 #define ILIUM_BACKEND_GPU_SYSTEMS_CUH
 
-#include "backend/gpu/entries.cuh"
+#include "backend/gpu/residual.cuh"
 
 template <class Visit>
 DEVICE void for_unknowns(const systems &systems, int share, Visit visit) {

@@ -29,27 +29,23 @@ cudaError_t launch_blocks(const executor &gpu, void (*kernel)(Parameters...), in
                 gpu.stream, arguments...);
 }
 
-// A kernel that strides over this many threads' work.
+// The blocks that stride over this many threads' work.
+int64_t pass_blocks(const executor &gpu, int64_t work) {
+  return std::min<int64_t>(DIVIDE_UP(work, PASS_THREADS), int64_t{8} * gpu.multiprocessors);
+}
+
 template <class... Parameters, class... Arguments>
 cudaError_t launch_pass(const executor &gpu, void (*kernel)(Parameters...), int64_t work,
                         Arguments... arguments) {
-  const int64_t blocks =
-      std::min<int64_t>(DIVIDE_UP(work, PASS_THREADS), int64_t{8} * gpu.multiprocessors);
-  return launch_blocks(gpu, kernel, blocks, PASS_THREADS, 0, arguments...);
+  return launch_blocks(gpu, kernel, pass_blocks(gpu, work), PASS_THREADS, 0, arguments...);
 }
 
-// Enough that each lane has about eight entries of an average row.
-RowLanes lanes_for(const matrix_tables &matrix) {
-  int lanes = 2;
-  while (lanes < WARP && int64_t{8} * lanes * matrix.n < matrix.entries) lanes *= 2;
-  return {lanes, 0};
-}
+int lanes_for(const matrix_tables &matrix) { return lanes_for_rows(matrix.n, matrix.entries); }
 
 template <class... Parameters, class... Arguments>
-cudaError_t launch_rows(const executor &gpu, void (*kernel)(Parameters...),
-                        const matrix_tables &matrix, Arguments... arguments) {
-  const RowLanes rows = lanes_for(matrix);
-  return launch_pass(gpu, kernel, int64_t{matrix.n} * rows.lanes, matrix, rows, arguments...);
+cudaError_t launch_entries(const executor &gpu, void (*kernel)(Parameters...),
+                           const matrix_tables &matrix, Arguments... arguments) {
+  return launch_pass(gpu, kernel, int64_t{matrix.n} * lanes_for(matrix), matrix, arguments...);
 }
 
 // The blocks for each system of a block-diagonal matrix: enough that a few systems fill the card.
@@ -160,7 +156,7 @@ cudaError_t Launches<T>::gather(executor &gpu, const matrix_tables &matrix, cons
 template <class T>
 cudaError_t Launches<T>::inspect(executor &gpu, const matrix_tables &matrix, value_facts &facts) {
   CUDA_TRY(clear(gpu, gpu.results, sizeof(int)));
-  CUDA_TRY(launch_rows(gpu, find_flaws<T>, matrix, &gpu.results->flaws));
+  CUDA_TRY(launch_entries(gpu, find_flaws<T>, matrix, &gpu.results->flaws));
   CUDA_TRY(fetch_results(gpu, sizeof(int)));
   const int flaws = gpu.host_results->flaws;
   facts = {!(flaws & NOT_FINITE), !(flaws & NOT_SYMMETRIC), !(flaws & NOT_HERMITIAN),
@@ -173,7 +169,7 @@ cudaError_t Launches<T>::load(executor &gpu, const matrix_tables &matrix, const 
   CUDA_TRY(reserve(gpu, gpu.counters, (plan.job_count + 1) * int64_t{sizeof(int)}));
   gpu.factor_blocks = gpu.multiprocessors * resident_blocks<T>(gpu);
   CUDA_TRY(launch_pass(gpu, map_children<T>, int64_t{plan.front_count} * MAPPING_LANES, plan));
-  return launch_rows(gpu, locate_entries<T>, matrix, plan);
+  return launch_entries(gpu, locate_entries<T>, matrix, plan);
 }
 
 // The part of `start` that each segment needs.
@@ -181,7 +177,7 @@ template <class T>
 cudaError_t Launches<T>::fill(executor &gpu, const matrix_tables &matrix, const plan_tables &plan) {
   CUDA_TRY(
       clear(gpu, static_cast<T *>(plan.factors) + plan.factor_begin, plan.factor_size * sizeof(T)));
-  return launch_rows(gpu, scatter_entries<T>, matrix, plan);
+  return launch_entries(gpu, scatter_entries<T>, matrix, plan);
 }
 
 template <class T>
@@ -243,8 +239,11 @@ cudaError_t Launches<T>::residual(executor &gpu, const matrix_tables &matrix, bo
   CUDA_TRY(clear(gpu, gpu.results, count * sizeof *norms));
   CUDA_TRY(
       launch_pass(gpu, measure_solutions<T>, DIVIDE_UP(matrix.n, 8), matrix.n, count, vectors));
-  CUDA_TRY(launch_rows(gpu, count == 1 ? find_residuals<T, 1> : find_residuals<T, 4>, matrix, count,
-                       vectors, scalar_epsilon(matrix.scalar)));
+  const RowLanes rows = {lanes_for(matrix), 0};
+  CUDA_TRY(launch_blocks(gpu, count == 1 ? find_residuals<T, 1> : find_residuals<T, 4>,
+                         pass_blocks(gpu, int64_t{matrix.n} * rows.lanes), PASS_THREADS,
+                         sizeof(typename RowSums<T, 4>::OfWarps), matrix, rows, count, vectors,
+                         scalar_epsilon(matrix.scalar)));
   CUDA_TRY(fetch_results(gpu, count * sizeof *norms));
   std::copy_n(gpu.host_results->norms, count, norms);
   return cudaSuccess;
@@ -295,13 +294,14 @@ cudaError_t Launches<T>::system_residuals(executor &gpu, const matrix_tables &ma
                                       nullptr,
                                       norms,
                                       conjugated};
-  const RowLanes rows = {lanes_for(matrix).lanes, share_of_blocks(gpu, matrix, systems)};
+  const RowLanes rows = {lanes_for(matrix), share_of_blocks(gpu, matrix, systems)};
   const int64_t blocks = int64_t{rows.share} * systems.count;
   CUDA_TRY(clear(gpu, norms, systems.count * sizeof *norms));
   CUDA_TRY(launch_blocks(gpu, measure_system_solutions<T>, blocks, PASS_THREADS, 0, systems,
                          rows.share, vectors));
-  return launch_blocks(gpu, find_system_residuals<T>, blocks, PASS_THREADS, 0, matrix, rows,
-                       systems, vectors, scalar_epsilon(matrix.scalar));
+  return launch_blocks(gpu, find_system_residuals<T>, blocks, PASS_THREADS,
+                       sizeof(typename RowSums<T, 1>::OfWarps), matrix, rows, systems, vectors,
+                       scalar_epsilon(matrix.scalar));
 }
 
 template struct Launches<ILIUM_SCALAR>;

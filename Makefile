@@ -10,7 +10,8 @@ CHECK_PACKAGES := $(TEST_PACKAGES) git clang clang-format clang-tidy libomp-dev 
 OPTIONAL_PACKAGES = $(if $(findstring ILIUM_STARPU=ON,$(CMAKE_FLAGS)),libstarpu-dev) \
                     $(if $(findstring ILIUM_HIP=gfx,$(CMAKE_FLAGS)),hipcc)
 TEST_WHEELS := numpy scipy pytest build scikit-build-core
-CHECK_WHEELS := $(TEST_WHEELS) 'ruff<0.18' 'mypy<3' $(if $(filter x86_64,$(shell uname -m)),mkl-include)
+CHECK_WHEELS := $(TEST_WHEELS) 'ruff<0.18' 'mypy<3' \
+                $(if $(filter x86_64,$(shell uname -m)),mkl-include)
 
 BUILD ?= build/release
 PREFIX ?= /usr/local
@@ -25,7 +26,10 @@ CARDS := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev
                  tr -d . | grep -x '[0-9]*' | sort -u | paste -sd ';')
 CUDA_ARCHITECTURES ?= $(CARDS)
 
-RELEASE := $(if $(CUDA_ARCHITECTURES),'-DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCHITECTURES)')
+# $(call cards,ARCHITECTURES), where none means CMake's default.
+cards = $(if $(1),'-DCMAKE_CUDA_ARCHITECTURES=$(1)',-UCMAKE_CUDA_ARCHITECTURES)
+
+RELEASE := $(call cards,$(CUDA_ARCHITECTURES))
 TESTING := -DILIUM_TESTS=ON '-DILIUM_DATA=$(ILIUM_DATA)' '-DPython3_EXECUTABLE=$(PYTHON)'
 SANITIZED := -DILIUM_SANITIZE=address,undefined -DILIUM_MPI=OFF -DCMAKE_BUILD_TYPE=Debug \
              '-DCMAKE_C_FLAGS_DEBUG=-Og -g1' '-DCMAKE_CXX_FLAGS_DEBUG=-O1 -g1'
@@ -60,6 +64,8 @@ run: configure
 	$(BUILD)/bin/ilium generate poisson3d 40 -o $(BUILD)/poisson3d.mtx
 	$(BUILD)/bin/ilium solve $(BUILD)/poisson3d.mtx -o $(BUILD)/x.mtx
 
+# Without a card, one architecture proves that nvcc accepts the kernels. The emulator runs them.
+test: RELEASE := $(call cards,$(or $(CUDA_ARCHITECTURES),90-real))
 test:
 	@$(call wheels,$(TEST_PACKAGES),$(TEST_WHEELS))
 	@$(call configure,$(TEST_PACKAGES),$(BUILD),$(RELEASE) $(TESTING))

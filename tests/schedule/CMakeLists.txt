@@ -27,6 +27,12 @@ if(ILIUM_STARPU)
   endforeach()
 endif()
 
+# Sanitizers make the kernels slow to compile, so they get the main emulator alone.
+if(ILIUM_SANITIZE)
+  set_target_properties(ilium_gpu_wavefronts PROPERTIES EXCLUDE_FROM_ALL ON)
+  return()
+endif()
+
 # The kernels in the shapes of AMD's cards and of Turing, on emulated wavefronts of 64 lanes.
 add_executable(test_small_card test_small_card.c)
 target_link_libraries(test_small_card PRIVATE api_judge)

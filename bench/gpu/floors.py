@@ -9,9 +9,10 @@ from operator import methodcaller
 from statistics import geometric_mean
 
 from gpu.figures import Pair
-from workloads import ALL, NEED_PIVOTING, UNSTRUCTURED, WORKLOADS
+from workloads import ALL, NEED_PIVOTING, WORKLOADS
 
 LU_AND_CHOLESKY = [name for name, workload in WORKLOADS.items() if workload.method != "ldlt"]
+MESHES = ("delaunay2d", "delaunay3d")
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,13 @@ FLOORS = (
     Floor("Substitution", WORKLOADS, speedup("substitute"), 2.0),
     Floor("Solve, 64 sides", WORKLOADS, speedup("many"), 1.5),
     Floor("Refactor, pivoting", NEED_PIVOTING, speedup("refactor"), each=1.3),
-    Floor("Refactor, meshes", UNSTRUCTURED, speedup("refactor"), 2.0, 1.3),
+    Floor("Refactor, meshes", MESHES, speedup("refactor"), 2.0, 1.3),
     Floor("TFlop/s", ("solid-lu", "orbital"), Pair.rate, each=33),
     Floor("Memory limit / peak", ALL, lambda pair: 1 / pair.memory_share(), each=1),
     Floor("Analysis", WORKLOADS, speedup("analyze"), 2.5, 1.3),
     Floor("Analysis to solve", WORKLOADS, speedup("total"), 2.2),
-    Floor("Analysis, meshes", UNSTRUCTURED, speedup("analyze"), 2.5, 1.3),
-    Floor("Analysis to solve, meshes", UNSTRUCTURED, speedup("total"), 2.2),
+    Floor("Analysis, meshes", MESHES, speedup("analyze"), 2.5, 1.3),
+    Floor("Analysis to solve, meshes", MESHES, speedup("total"), 2.2),
     Floor("Analysis, scrambled", ("scrambled",), speedup("analyze"), each=1),
 )
 HEADER = ("Measure", "Workloads", "Mean", "Floor", "Worst", "On", "Floor", "Verdict")

@@ -124,7 +124,7 @@ static ilium_status allocate_overflow(const struct device *device, const struct 
   if (needed > available)
     return FAIL(device->context, ILIUM_RESOURCES,
                 "the factors overflow the GPU and need %.3g GB of host memory, and %.3g GB is "
-                "available; free some, or use single precision or a larger machine",
+                "available; free some, or use mixed precision, compression or a larger machine",
                 1e-9 * (double)needed, 1e-9 * (double)available);
   struct holding *blocks = &resident->number_blocks;
   TRY(ON(device, allocate_on_host, needed, &blocks->blocks[blocks->count]));
@@ -143,7 +143,7 @@ static ilium_status allocate_numbers(const struct device *device, const struct m
     return FAIL(
         device->context, ILIUM_RESOURCES,
         "the factorization needs %.3g GB of %s memory, and %.3g GB is available; free some, "
-        "or use single precision or a larger machine",
+        "or use mixed precision, compression or a larger machine",
         1e-9 * (double)needed, device->backend->on_host ? "host" : "GPU", 1e-9 * (double)available);
   for (int k = 0; k < NUMBER_TABLES; ++k)
     TRY(holding_allocate(&resident->number_blocks, device, tables[k].bytes, tables[k].address));

@@ -6,7 +6,6 @@
 #include "support/memory.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Shared memory's, or a 100 Gbit network's. */
 enum { USUAL_LINK_GIGABYTES = 10 };
@@ -22,11 +21,13 @@ ilium_status run_forecast(struct context *context, const struct request *request
     return FAIL(context, ILIUM_INVALID, "--ranks simulates only exact factors, as ranks have");
   const struct assignment assignment = {
       .tree = &analysis->tree, .method = analysis->method, .scalar = analysis->matrix.scalar};
+  const bool on_host = analysis->device->backend->on_host;
   const struct cluster cluster = {
       .ranks = (int32_t)request->ranks,
       .mapping = (enum mapping)solver->options.mapping,
       .machine = &analysis->machine,
-      .on_host = strcmp(analysis->device->backend->name, "cpu") == 0,
+      .on_host = on_host,
+      .staged = !on_host && solver->options.transport == TRANSPORT_HOST,
       .link_bytes = 1e9 * (double)(request->link > 0 ? request->link : USUAL_LINK_GIGABYTES)};
   report->forecasts = NEW(context, struct forecast, cluster.ranks);
   if (!report->forecasts) return OUT_OF_MEMORY(context);

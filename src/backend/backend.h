@@ -54,6 +54,17 @@ struct crossing {
   double *sizes; /* by vector */
 };
 
+/* A move of scalars within the executor's memory. Places are indices, and NULL stands for 0, 1, 2
+ * and so on. It adds to `to` at places, and otherwise overwrites it: with zeros if `from` is NULL.
+ */
+struct move {
+  void *to;
+  const void *from;
+  const int32_t *to_places, *from_places; /* at least one, unless it clears */
+  int32_t count;
+  bool follows; /* it may write where the move before it did */
+};
+
 struct backend {
   const char *name;
   bool on_host;        /* its memory is the host's, so tables are borrowed rather than copied */
@@ -149,6 +160,10 @@ struct backend {
   /* Makes copies with a block of host memory faster if it can, until it is called with 0 bytes.
    * NULL for the host. */
   void (*pin)(struct executor *executor, void *block, int64_t bytes);
+
+  /* Makes one or more moves, whose list is in the executor's memory too. */
+  ilium_status (*move)(struct executor *executor, ilium_scalar scalar, const struct move *moves,
+                       int32_t count);
 };
 
 const struct backend *cpu_backend(void);

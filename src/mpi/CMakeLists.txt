@@ -12,10 +12,10 @@ set_property(TARGET ilium_mpi APPEND PROPERTY INSTALL_RPATH $ORIGIN) # for the G
 
 foreach(part untyped ${scalar_types})
   if(part STREQUAL untyped)
-    set(sources commands.c factor.c ilium_mpi.c load.c measure.c rows.c runner.c substitute.c team.c
-                top.c)
+    set(sources assemble.c commands.c factor.c ilium_mpi.c load.c measure.c mover.c rows.c runner.c
+                substitute.c team.c top.c)
   else()
-    set(sources assemble.c parcels.c sweep.c sweep_bands.c)
+    set(sources parcels.c sweep.c sweep_bands.c)
   endif()
   add_library(ilium_mpi_${part} OBJECT ${sources})
   target_link_libraries(ilium_mpi_${part} PRIVATE ilium_headers MPI::MPI_C)

@@ -6,20 +6,21 @@
 #include <math.h>
 #include <string.h>
 
+enum { PLACED_AT_ONCE = 4096 };
+
 static int64_t forest_bytes(const struct member *member) {
   const struct load *load = &member->load;
   return load->share.forest.n > 0 ? plan_number_bytes(&load->share.plan, &load->forest.matrix) : 0;
 }
 
 int64_t member_number_bytes(const struct member *member) {
-  return forest_bytes(member) + bytes_of(member, member->load.share.arena_size);
+  return forest_bytes(member) + top_bytes(member);
 }
 
 /* Ranks on one machine would each find room, and be killed together once they all used it. */
 static ilium_status check_host_memory(struct member *member) {
   struct team *team = &member->team;
-  int64_t needed =
-      top_host_bytes(member) + (member->device.backend->on_host ? forest_bytes(member) : 0);
+  int64_t needed = top_bytes(member) + (member->device.backend->on_host ? forest_bytes(member) : 0);
   team_note(team, MPI_Allreduce(MPI_IN_PLACE, &needed, 1, MPI_INT64_T, MPI_SUM, team->neighbours));
   const int64_t available = memory_available_to_all();
   if (needed <= available) return ILIUM_OK;
@@ -38,24 +39,6 @@ static ilium_status prepare(struct member *member, struct foreman *foreman) {
   return foreman_start(member->context, &member->load.program, &member->machine, foreman);
 }
 
-/* Brings the contributions of the forest's roots to the host. */
-static ilium_status stage_contributions(const struct member *member) {
-  const struct load *load = &member->load;
-  const int sides = method_sides(load->share.method);
-  const char *workspace = load->forest.resident_plan.tables.workspace;
-  for (int32_t c = 0; c < load->share.child_count; ++c) {
-    const int64_t *starts = load->top.contribution_starts + c,
-                  size = (starts[1] - starts[0]) / sides;
-    for (int side = 0; size > 0 && side < sides; ++side) {
-      const struct front *root = &load->share.plan.fronts[load->share.children[c].held];
-      TRY(device_copy(
-          &member->device, load->top.contributions + bytes_of(member, starts[0] + side * size),
-          workspace + bytes_of(member, root->contributions[side]), bytes_of(member, size)));
-    }
-  }
-  return ILIUM_OK;
-}
-
 static ilium_status factor_forest(struct member *member, struct pivot_rules rules,
                                   struct factor_report *report) {
   struct load *load = &member->load;
@@ -64,9 +47,28 @@ static ilium_status factor_forest(struct member *member, struct pivot_rules rule
   if (load->share.forest.n == 0) return ILIUM_OK;
   forest->resident_plan.tables.rules = rules;
   TRY(resident_matrix_set(device, device, &forest->matrix, load->values, &forest->resident_matrix));
-  TRY(resident_plan_replay(device, &forest->matrix, &forest->resident_matrix, &load->share.plan,
-                           &forest->resident_plan, report));
-  return device->backend->on_host ? ILIUM_OK : stage_contributions(member);
+  return resident_plan_replay(device, &forest->matrix, &forest->resident_matrix, &load->share.plan,
+                              &forest->resident_plan, report);
+}
+
+static void place_entries(struct mover *mover) {
+  const struct member *member = mover->member;
+  const struct load *load = &member->load;
+  const struct top *top = &load->top;
+  mover_clear(mover, 0, load->share.panel_size);
+  mover_copy(mover, top->device_values, load->values + bytes_of(member, load->entries[0]),
+             bytes_of(member, load->entries[1]));
+  for (int64_t begin = 0, end = 0; begin < load->entries[1]; begin = end) {
+    const int64_t origin = top->destinations[begin] - top->places[begin];
+    while (end < MIN(load->entries[1], begin + PLACED_AT_ONCE) &&
+           top->destinations[end] - top->places[end] == origin)
+      ++end;
+    mover_add(mover, (struct move){.to = (char *)top->device.factors + bytes_of(member, origin),
+                                   .from = top->device_values + bytes_of(member, begin),
+                                   .to_places = top->device_places + begin,
+                                   .count = (int32_t)(end - begin)});
+  }
+  mover_flush(mover);
 }
 
 /* A Cholesky that has failed in the forest is marked so in the top, which then computes nothing. */
@@ -74,18 +76,14 @@ static ilium_status start_top(struct member *member, struct pivot_rules rules,
                               const struct factor_report *report) {
   struct load *load = &member->load;
   struct top *top = &load->top;
-  const int64_t size = bytes_of(member, 1);
-  memset(top->arena, 0, (size_t)(load->share.panel_size * size));
-  for (int64_t e = 0; e < load->entries[1]; ++e)
-    memcpy(top->arena + top->destinations[e] * size, load->values + (load->entries[0] + e) * size,
-           (size_t)size);
+  struct mover mover = {.member = member};
+  place_entries(&mover);
   memset(top->records, 0, (size_t)top->record_bytes);
   for (int32_t k = 0; k < load->share.top_size; ++k) top->host.sources[k] = k;
   top->host.report->indefinite = report->indefinite;
   top->device.rules = rules;
-  return top->device_records == top->records
-             ? ILIUM_OK
-             : device_copy(&member->device, top->device_records, top->records, top->record_bytes);
+  mover_copy(&mover, top->device_records, top->records, top->record_bytes);
+  return mover.status;
 }
 
 /* MPI's maximum may lose a NaN. */

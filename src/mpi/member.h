@@ -36,8 +36,18 @@ struct forest {
   struct resident_plan resident_plan;
 };
 
-/* The spread fronts, or the bands. They are assembled, sent and swept on the host, and factored on
- * the device. Where the device is the host, the two sets of tables share their arrays. */
+struct resident_stream {
+  struct stream list;
+  int32_t *places; /* on the device */
+};
+
+enum { MOST_MOVES = 2048 };
+
+/* An entry's offset in the arena is split at this bit, since a move's places have 32. */
+enum { PLACE_BITS = 30 };
+
+/* The spread fronts, or the bands. They are assembled and factored on the device, and swept on the
+ * host, which has a second arena. Where the device is the host, the two share their arrays. */
 struct top {
   struct plan_tables host, device;
   struct holding tables, numbers;
@@ -45,15 +55,18 @@ struct top {
   struct blocks device_blocks;
   uint8_t *likely_pairs;
   int64_t *destinations; /* in the arena, by entry */
+  int32_t *places;       /* their low bits */
+  const int32_t *device_places;
+  char *device_values;
+  struct move *moves, *device_moves;
   char *arena, *records; /* on the host; the second has the pivots and the report */
   char *device_records;
   int64_t record_bytes;
-  const struct device *pinner;  /* that has pinned the host's arena, if any */
-  struct live_batch *batch;     /* on the device */
-  char *contributions;          /* of the forest's roots, from a device that is not the host */
-  int64_t *contribution_starts; /* in that, by child */
-  struct stream outgoing, incoming;
-  char *mail; /* two buffers for contributions */
+  const struct device *pinner; /* that has pinned the host's arena, if any */
+  struct live_batch *batch;    /* on the device */
+  struct resident_stream outgoing, incoming;
+  char *mail, *device_mail; /* two buffers for contributions, past each arena */
+  int64_t mail_size;
   MPI_Request *requests;
   int32_t *request_tasks;
   int *completed;
@@ -114,9 +127,11 @@ static inline int64_t bytes_of(const struct member *member, int64_t scalars) {
   return scalars * (int64_t)scalar_size(member->load.share.scalar);
 }
 
-/* Contributions travel in messages of at most this many scalars, which holds any column. */
-static inline int64_t mail_length(const struct spread_front *front) {
-  return MAX(1 << 15, front->grid.size);
+/* Contributions travel in messages of at most this many scalars, which holds any column. The host's
+ * stay in its cache, and a GPU's are worth a launch. */
+static inline int64_t mail_length(const struct member *member, const struct spread_front *front) {
+  const int64_t size = front->grid.size;
+  return MAX(MIN(member->device.backend->on_host ? 1 << 15 : 1 << 20, size * size), size);
 }
 
 /* commands.c */
@@ -165,17 +180,29 @@ ilium_status reserve_parcel(struct member *member, int64_t bytes);
 /* top.c */
 ilium_status top_load(struct member *member, const struct tree *tree);
 ilium_status top_allocate(struct member *member);
-int64_t top_host_bytes(const struct member *member);
+int64_t top_bytes(const struct member *member); /* of each arena, with its mail */
 void top_free(struct top *top);
 
 /* Runs the program to its end whatever fails, but computes nothing after a failure, which `status`
  * may be already. */
 ilium_status run_program(struct member *member, struct foreman *foreman, ilium_status status);
 
-/* Adds the children's contributions to a spread front, with the rest of its group. A rank
- * whose own are not `sound` sends zeros. */
-DECLARE_TYPED(void, assemble_front, struct member *member, const struct spread_front *front,
-              bool sound);
+/* mover.c. After a failure a mover does nothing, and keeps the status. */
+struct mover {
+  struct member *member;
+  ilium_status status;
+  int32_t count; /* of moves that wait */
+};
+
+void mover_add(struct mover *mover, struct move move);
+void mover_flush(struct mover *mover);
+void mover_clear(struct mover *mover, int64_t offset, int64_t size); /* in the device's arena */
+void mover_copy(struct mover *mover, void *to, const void *from,
+                int64_t bytes); /* unless the same */
+void mover_finish(struct mover *mover);
+
+/* Adds the children's contributions to a spread front, with the rest of its group. */
+void assemble_front(struct mover *mover, const struct spread_front *front);
 
 /* The leader scales the matrix into all ranks' values. Gives the largest. */
 DECLARE_TYPED(double, deal_values, struct member *member);

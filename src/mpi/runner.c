@@ -7,12 +7,13 @@ struct runner {
   struct member *member;
   struct top *top;
   struct foreman *foreman;
-  int pending; /* requests */
-  ilium_status status;
+  int pending;        /* requests */
+  struct mover mover; /* which has the status */
 };
 
 static void copy(struct runner *runner, const struct transfer *transfer) {
-  if (runner->status == ILIUM_OK) runner->status = ON(&runner->member->device, copy, transfer);
+  if (runner->mover.status == ILIUM_OK)
+    runner->mover.status = ON(&runner->member->device, copy, transfer);
 }
 
 /* Copies `rows` runs between the device, where they are a pitch apart, and the host. Gives the end
@@ -66,7 +67,7 @@ static void move_diagonal(struct runner *runner, const struct chore *chore) {
                   (width - column) * size, MIN(tile, width - column));
     }
   for (int32_t k = 0; packing && k < width; ++k) sources[k] -= first + k;
-  if (packing && runner->status != ILIUM_OK) memset(block, 0, (size_t)(chore->size * size));
+  if (packing && runner->mover.status != ILIUM_OK) memset(block, 0, (size_t)(chore->size * size));
 }
 
 /* Messages of one name are a slot's turns apart and keep their order, so tags may repeat. */
@@ -91,12 +92,10 @@ static void do_chore(struct runner *runner, int32_t task) {
     post(runner, task);
     return;
   }
-  if (chore->deed == ASSEMBLE) FOR_SCALAR(member->load.share.scalar, assemble_front)
-  (member, &member->load.share.fronts[chore->front], runner->status == ILIUM_OK);
+  if (chore->deed == ASSEMBLE)
+    assemble_front(&runner->mover, &member->load.share.fronts[chore->front]);
   if (chore->deed == TO_HOST || chore->deed == TO_DEVICE) move_arena(runner, chore);
-  if (chore->deed == CLEAR)
-    memset(runner->top->arena + bytes_of(member, chore->offset), 0,
-           (size_t)bytes_of(member, chore->size));
+  if (chore->deed == CLEAR) mover_clear(&runner->mover, chore->offset, chore->size);
   if (chore->deed == PACK || chore->deed == UNPACK) move_diagonal(runner, chore);
   foreman_finish(runner->foreman, task);
 }
@@ -126,14 +125,14 @@ static void run_batch(struct runner *runner, const struct live_batch *batch) {
   struct top *top = runner->top;
   top->device.portion_count = batch->count;
   move(runner, false, top->batch, 0, (char *)batch, sizeof *batch, 1);
-  if (runner->status == ILIUM_OK) runner->status = ON(device, run_batch, &top->device);
-  if (runner->status == ILIUM_OK) runner->status = device->backend->finish(device->executor);
+  if (runner->mover.status == ILIUM_OK) runner->mover.status = ON(device, run_batch, &top->device);
+  mover_finish(&runner->mover);
   ++runner->member->load.batches;
   foreman_finish_batch(runner->foreman, batch);
 }
 
 ilium_status run_program(struct member *member, struct foreman *foreman, ilium_status status) {
-  struct runner runner = {member, &member->load.top, foreman, 0, status};
+  struct runner runner = {member, &member->load.top, foreman, 0, {member, status, 0}};
   struct live_batch batch = {0};
   member->load.sent_bytes = member->load.batches = 0;
   while (foreman->unfinished > 0 && !member->team.error) {
@@ -148,7 +147,8 @@ ilium_status run_program(struct member *member, struct foreman *foreman, ilium_s
         retire_messages(&runner, true);
     }
   }
-  if (member->sends_from_device) /* the sweeps read the strips on the host */
+  if (member->sends_from_device &&
+      !has_bands(&member->load.share)) /* the sweeps read the strips on the host */
     move_arena(&runner, &(struct chore){.deed = TO_HOST, .size = member->load.share.panel_size});
-  return runner.status;
+  return runner.mover.status;
 }

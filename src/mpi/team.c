@@ -134,3 +134,11 @@ MPI_Request team_post_receive(struct team *team, int peer, int tag, void *data, 
 void team_wait(struct team *team, int count, MPI_Request *requests) {
   for (int k = 0; k < count; ++k) CALL(team, MPI_Wait(&requests[k], MPI_STATUS_IGNORE));
 }
+
+int64_t team_wait_for_bytes(struct team *team, MPI_Request *request) {
+  MPI_Status status;
+  int floats = 0;
+  CALL(team, MPI_Wait(request, &status));
+  CALL(team, MPI_Get_count(&status, MPI_FLOAT, &floats));
+  return floats * (int64_t)sizeof(float);
+}

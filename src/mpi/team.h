@@ -52,4 +52,7 @@ MPI_Request team_post_send(struct team *team, int peer, int tag, const void *dat
 MPI_Request team_post_receive(struct team *team, int peer, int tag, void *data, int64_t bytes);
 void team_wait(struct team *team, int count, MPI_Request *requests);
 
+/* Waits for one receive, and gives the message's size. */
+int64_t team_wait_for_bytes(struct team *team, MPI_Request *request);
+
 #endif

@@ -5,6 +5,37 @@
 
 enum { RECORD_ALIGNMENT = 64 };
 
+/* Room on the device for an array that the host keeps rewriting, or the array itself. */
+static ilium_status mirror(struct member *member, void *array, int64_t bytes, void *address) {
+  struct holding *tables = &member->load.top.tables;
+  return member->device.backend->on_host
+             ? holding_share(tables, &member->device, array, bytes, address)
+             : holding_allocate(tables, &member->device, bytes, address);
+}
+
+static ilium_status load_stream(struct member *member, struct resident_stream *stream) {
+  TRY(stream_allocate(member->context, &member->load.share, &stream->list));
+  return mirror(member, stream->list.places,
+                stream->list.place_count * (int64_t)sizeof *stream->places, &stream->places);
+}
+
+static ilium_status load_moves(struct member *member) {
+  struct load *load = &member->load;
+  struct top *top = &load->top;
+  top->moves = NEW(member->context, struct move, MOST_MOVES);
+  top->places = NEW(member->context, int32_t, load->entries[1]);
+  if (!top->moves || !top->places) return OUT_OF_MEMORY(member->context);
+  for (int64_t e = 0; e < load->entries[1]; ++e)
+    top->places[e] = (int32_t)(top->destinations[e] & ((1 << PLACE_BITS) - 1));
+  TRY(holding_share(&top->tables, &member->device, top->places,
+                    load->entries[1] * (int64_t)sizeof *top->places, &top->device_places));
+  TRY(mirror(member, load->values + bytes_of(member, load->entries[0]),
+             bytes_of(member, load->entries[1]), &top->device_values));
+  TRY(mirror(member, top->moves, MOST_MOVES * (int64_t)sizeof *top->moves, &top->device_moves));
+  TRY(load_stream(member, &top->outgoing));
+  return load_stream(member, &top->incoming);
+}
+
 static ilium_status load_tables(struct member *member) {
   const struct program *program = &member->load.program;
   const struct share *share = &member->load.share;
@@ -40,32 +71,24 @@ ilium_status top_load(struct member *member, const struct tree *tree) {
   const struct share *share = &member->load.share;
   const struct task_graph *graph = &member->load.program.graph;
   struct top *top = &member->load.top;
-  int64_t mail = 0;
   int64_t requests = graph->count; /* or a sweep's, which sends each block to all the group */
   for (int32_t s = 0; s < share->front_count; ++s) {
     const struct grid *grid = &share->fronts[s].grid;
     requests = MAX(requests, (int64_t)grid->pivot_blocks * grid->group.count);
-    mail = MAX(mail, mail_length(&share->fronts[s]));
+    top->mail_size = MAX(top->mail_size, 2 * mail_length(member, &share->fronts[s]));
   }
-  TRY(stream_allocate(context, share, &top->outgoing));
-  TRY(stream_allocate(context, share, &top->incoming));
+  TRY(load_moves(member));
   top->jobs = NEW_ZEROED(context, struct job, graph->count);
   top->likely_pairs = NEW(context, uint8_t, share->top_size);
-  top->contribution_starts = NEW_ZEROED(context, int64_t, share->child_count + 1);
-  top->mail = NEW(context, char, bytes_of(member, 2 * mail));
   top->requests = memory_allocate(context, requests, sizeof(MPI_Request));
   top->request_tasks = NEW(context, int32_t, graph->count);
   top->completed = NEW(context, int, graph->count);
-  if (!top->jobs || !top->likely_pairs || !top->contribution_starts || !top->mail ||
-      !top->requests || !top->request_tasks || !top->completed)
+  if (!top->jobs || !top->likely_pairs || !top->requests || !top->request_tasks || !top->completed)
     return OUT_OF_MEMORY(context);
   for (int32_t task = 0; task < graph->count; ++task)
     top->jobs[task] = (struct job){task, task, graph->tasks[task].units, 0, 0};
   for (int32_t k = 0; k < share->top_size; ++k)
     top->likely_pairs[k] = tree->paired[share->top_positions[k]];
-  for (int32_t c = 0; c < share->child_count; ++c)
-    top->contribution_starts[c + 1] =
-        top->contribution_starts[c] + root_contribution_size(share, &share->children[c]);
   return load_tables(member);
 }
 
@@ -86,15 +109,8 @@ static int64_t lay_out_numbers(const struct member *member, char *arena, char *r
   return flags + 2 * n + (int64_t)sizeof *tables->report;
 }
 
-static int64_t staged_bytes(const struct member *member) {
-  const struct load *load = &member->load;
-  return member->device.backend->on_host
-             ? 0
-             : bytes_of(member, load->top.contribution_starts[load->share.child_count]);
-}
-
-int64_t top_host_bytes(const struct member *member) {
-  return bytes_of(member, member->load.share.arena_size) + staged_bytes(member);
+int64_t top_bytes(const struct member *member) {
+  return bytes_of(member, member->load.share.arena_size + member->load.top.mail_size);
 }
 
 static void release_numbers(struct top *top) {
@@ -108,20 +124,21 @@ static void release_numbers(struct top *top) {
 
 ilium_status top_allocate(struct member *member) {
   struct top *top = &member->load.top;
-  const int64_t arena_bytes = bytes_of(member, member->load.share.arena_size);
+  const int64_t arena_bytes = top_bytes(member);
   release_numbers(top);
   top->record_bytes = lay_out_numbers(member, NULL, NULL, &top->host);
-  top->arena = NEW(member->context, char, top_host_bytes(member));
+  top->arena = NEW(member->context, char, arena_bytes);
   top->records = top->device_records = NEW(member->context, char, top->record_bytes);
   if (!top->arena || !top->records) return OUT_OF_MEMORY(member->context);
-  top->contributions = top->arena + arena_bytes;
   char *device_arena = top->arena;
   if (!member->device.backend->on_host) {
     TRY(holding_allocate(&top->numbers, &member->device, arena_bytes, &device_arena));
     TRY(holding_allocate(&top->numbers, &member->device, top->record_bytes, &top->device_records));
     top->pinner = arena_bytes > 0 ? &member->device : NULL;
-    if (top->pinner) ON(top->pinner, pin, top->arena, top_host_bytes(member));
+    if (top->pinner) ON(top->pinner, pin, top->arena, arena_bytes);
   }
+  top->mail = top->arena + bytes_of(member, member->load.share.arena_size);
+  top->device_mail = device_arena + (top->mail - top->arena);
   lay_out_numbers(member, top->arena, top->records, &top->host);
   lay_out_numbers(member, device_arena, top->device_records, &top->device);
   return ILIUM_OK;
@@ -130,11 +147,10 @@ ilium_status top_allocate(struct member *member) {
 void top_free(struct top *top) {
   release_numbers(top);
   holding_release(&top->tables);
-  stream_free(&top->outgoing);
-  stream_free(&top->incoming);
-  void *const arrays[] = {
-      top->jobs, top->likely_pairs, top->destinations,  top->contribution_starts,
-      top->mail, top->requests,     top->request_tasks, top->completed};
+  stream_free(&top->outgoing.list);
+  stream_free(&top->incoming.list);
+  void *const arrays[] = {top->jobs,  top->likely_pairs, top->destinations,  top->places,
+                          top->moves, top->requests,     top->request_tasks, top->completed};
   for (int k = 0; k < COUNT_OF(arrays); ++k) memory_free(arrays[k]);
   *top = (struct top){0};
 }

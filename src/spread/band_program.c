@@ -91,15 +91,14 @@ static ilium_status help_band(struct lister *lister, int32_t band) {
   const int32_t *sources = &lister->grid->source_starts[band], owner = lister->bands->owners[band];
   struct chore sum = {.deed = CLEAR,
                       .peer = owner,
+                      .is_strip = true,
                       .name = lister->names[2 * (int64_t)owner]++,
                       .offset = band_offset(lister->grid, band),
                       .size = lister->bands->sizes[band]};
   TRY(add_chore(lister, sum, lister->out.freed[lister->out.taken % BAND_SLOTS]));
-  TRY(add_step(lister, sum, TO_DEVICE));
   int32_t ready = latest_task(lister);
   TRY(add_update(lister, band, sources[0], sources[1] - 1, &ready));
   TRY(add_update(lister, band, sources[1] - 1, sources[1], &ready));
-  sum.is_strip = true;
   TRY(add_step(lister, sum, TO_HOST));
   TRY(add_step(lister, sum, SEND));
   return free_slot(lister, &lister->out);
@@ -124,12 +123,13 @@ static ilium_status add_sum(struct lister *lister, int32_t band, int32_t helper,
   return free_slot(lister, &lister->in);
 }
 
-static ilium_status factor_band(struct lister *lister, int32_t band, int32_t ready) {
+static ilium_status factor_band(struct lister *lister, int32_t band) {
   const struct bands *bands = lister->bands;
   const int32_t begin = lister->grid->source_starts[band];
   const int32_t end = lister->grid->source_starts[band + 1];
   const bool is_helped = bands->helper_starts[band + 1] > bands->helper_starts[band];
   const int32_t last = is_helped ? end : MAX(begin, end - 1);
+  int32_t ready = NO_TASK;
   TRY(add_update(lister, band, begin, MAX(begin, end - 1), &ready));
   TRY(add_update(lister, band, MAX(begin, end - 1), last, &ready));
   for (int32_t k = bands->helper_starts[band]; k < bands->helper_starts[band + 1]; ++k)
@@ -146,22 +146,18 @@ static ilium_status factor_band(struct lister *lister, int32_t band, int32_t rea
 static ilium_status list_bands(struct lister *lister) {
   const struct block_grid *grid = lister->grid;
   const int32_t *owners = lister->bands->owners, rank = lister->share->rank;
-  struct chore factors = {.deed = TO_DEVICE, .size = lister->share->panel_size};
   if (!lister->finishers || !lister->names) return OUT_OF_MEMORY(lister->context);
-  TRY(add_chore(lister, factors, NO_TASK));
-  const int32_t uploaded = latest_task(lister);
   for (int slot = 0; slot < BAND_SLOTS; ++slot)
     lister->out.freed[slot] = lister->in.freed[slot] = NO_TASK;
   for (int32_t k = 0; k < grid->band_count; ++k) {
     const int32_t band = grid->bands_by_level[k];
     if (owners[band] == rank)
-      TRY(factor_band(lister, band, uploaded));
+      TRY(factor_band(lister, band));
     else if (has_sources(grid, band))
       TRY(help_band(lister, band));
   }
-  factors.deed = TO_HOST;
-  factors.is_strip = true;
-  TRY(add_chore(lister, factors, uploaded));
+  TRY(add_chore(lister, (struct chore){.deed = TO_HOST, .size = lister->share->panel_size},
+                NO_TASK));
   for (int32_t band = 0; band < grid->band_count; ++band)
     for (int side = LOWER; owners[band] == rank && side <= UPPER; ++side)
       TRY(depend(lister, lister->finishers[band][side]));

@@ -7,9 +7,11 @@
 #include <math.h>
 
 /* Microseconds: for a message, for a launch and the wait for it, for the leader to deal one entry
- * of the matrix, and for a host to move or clear a byte. */
-static const double LATENCY = 3, LAUNCH = 25, DEALT_ENTRY = 8e-3;
-static const double ASSEMBLED_BYTE = 2e-4, CLEARED_BYTE = 1e-4, STAGED_BYTE = 2.5e-5;
+ * of the matrix, and for a byte to cross the bus to a GPU. */
+static const double LATENCY = 3, LAUNCH = 25, DEALT_ENTRY = 4e-3, STAGED_BYTE = 2.5e-5;
+
+/* For a byte to be assembled or cleared, on a GPU and on the host. */
+static const double ASSEMBLED_BYTE[2] = {5e-6, 2e-4}, CLEARED_BYTE[2] = {1e-6, 1e-4};
 
 struct message {
   int32_t task;
@@ -83,9 +85,12 @@ static double assembly_time(const struct simulation *simulation, struct player *
         sent += stream->length;
     }
   player->sent += sent * simulation->size;
+  const struct cluster *cluster = simulation->cluster;
   return transit(simulation, sent * simulation->size) +
-         simulation->size *
-             ((held + sent) * ASSEMBLED_BYTE + (double)front->contribution_size * CLEARED_BYTE);
+         (cluster->on_host ? 0 : 4 * LAUNCH * grid->group.count) +
+         simulation->size * ((held + sent) * ASSEMBLED_BYTE[cluster->on_host] +
+                             (cluster->staged ? 2 * sent * STAGED_BYTE : 0) +
+                             (double)front->contribution_size * CLEARED_BYTE[cluster->on_host]);
 }
 
 /* The last of a group to arrive sets all of it going, at the pace of the slowest. */
@@ -113,7 +118,8 @@ static ilium_status do_chore(struct simulation *simulation, struct player *playe
   const struct chore *chore = &player->program.chores[task];
   if (chore->deed == SEND || chore->deed == RECEIVE) return post(simulation, player, task);
   if (chore->deed == ASSEMBLE) return assemble(simulation, player, task);
-  if (!simulation->cluster->on_host && chore->size > 0)
+  if (chore->is_strip ? simulation->cluster->staged
+                      : !simulation->cluster->on_host && chore->size > 0)
     player->clock += LAUNCH + (double)chore->size * simulation->size * STAGED_BYTE;
   foreman_finish(&player->foreman, task);
   return ILIUM_OK;
@@ -164,10 +170,7 @@ static ilium_status enter(struct simulation *simulation, const struct assignment
   const int64_t cleared = share->panel_size + (cluster->on_host ? share->plan.factor_size : 0);
   player->assembling = NO_TASK;
   player->clock = start + share->plan.schedule.predicted_time +
-                  (double)cleared * simulation->size * CLEARED_BYTE;
-  for (int32_t c = 0; !cluster->on_host && c < share->child_count; ++c)
-    player->clock +=
-        (double)root_contribution_size(share, &share->children[c]) * simulation->size * STAGED_BYTE;
+                  (double)cleared * simulation->size * CLEARED_BYTE[cluster->on_host];
   return wake(simulation, rank, player->clock);
 }
 
@@ -199,6 +202,8 @@ ilium_status forecast_ranks(struct context *context, struct assignment assignmen
   for (int32_t rank = 0; simulation.players && rank < cluster->ranks; ++rank) {
     struct player *player = &simulation.players[rank];
     const struct plan *plan = &player->share.plan;
+    if (!cluster->on_host && !cluster->staged) /* the sweeps want the panels on the host */
+      player->clock += (double)player->share.panel_size * simulation.size * STAGED_BYTE;
     by_rank[rank].seconds = 1e-6 * player->clock;
     by_rank[rank].bytes = simulation.size * (double)(plan->factor_size + plan->workspace_size +
                                                      player->share.arena_size);

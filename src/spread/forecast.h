@@ -10,6 +10,7 @@ struct cluster {
   enum mapping mapping;
   const struct machine *machine; /* of each rank */
   bool on_host;
+  bool staged;       /* messages pass through the host, which is not the device */
   double link_bytes; /* what a rank can send in a second */
 };
 

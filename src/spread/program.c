@@ -43,11 +43,6 @@ static ilium_status add_chore(const struct lister *lister, struct chore chore, i
   return program_add(lister->context, lister->program, chore, after);
 }
 
-static ilium_status add_copy(const struct lister *lister, enum deed deed, int64_t offset,
-                             int64_t size, int32_t after) {
-  return add_chore(lister, (struct chore){.deed = deed, .offset = offset, .size = size}, after);
-}
-
 static ilium_status add_view(const struct lister *lister, struct front view) {
   struct program *program = lister->program;
   TRY(RESERVE(lister->context, program->views, program->view_capacity, program->view_count + 1));
@@ -260,18 +255,14 @@ static ilium_status add_step(struct lister *lister) {
 static ilium_status add_front(struct lister *lister) {
   const struct spread_front *front = lister->front;
   TRY(add_chore(lister, (struct chore){.deed = ASSEMBLE}, latest_task(lister)));
-  TRY(add_copy(lister, TO_DEVICE, front->contribution, front->contribution_size,
-               latest_task(lister)));
   int32_t slot_free[SLOTS];
-  for (int slot = 0; slot < SLOTS; ++slot) slot_free[slot] = latest_task(lister) + 1;
-  TRY(add_copy(lister, TO_DEVICE, front->panels, front->panel_size, latest_task(lister)));
+  for (int slot = 0; slot < SLOTS; ++slot) slot_free[slot] = latest_task(lister);
   for (lister->k = 0; lister->k < front->grid.pivot_blocks; ++lister->k) {
     lister->slot_free = slot_free[lister->k % SLOTS];
     TRY(add_step(lister));
     slot_free[lister->k % SLOTS] = latest_task(lister);
   }
-  return add_copy(lister, TO_HOST, front->contribution, front->contribution_size,
-                  latest_task(lister));
+  return ILIUM_OK;
 }
 
 ilium_status program_build(struct context *context, const struct share *share,

@@ -14,11 +14,11 @@ enum deed {
   COMPUTE,  /* a routine, on the device */
   SEND,
   RECEIVE,
-  TO_HOST, /* part of the arena, from a device that is not the host */
+  TO_HOST, /* a strip or a band, from a device that is not the host */
   TO_DEVICE,
   PACK, /* a factored diagonal block and its pivots, from the device into the arena */
   UNPACK,
-  CLEAR /* part of the host's arena */
+  CLEAR /* part of the device's arena */
 };
 
 /* A message is named by its block column and its side, or by this for a diagonal block. */
@@ -30,7 +30,7 @@ struct chore {
   int32_t deadline;     /* COMPUTE: the block column that waits for it. The least is most urgent */
   int32_t peer, name;   /* SEND and RECEIVE */
   int32_t view;         /* PACK and UNPACK */
-  bool is_strip;        /* a strip's or a band's message, or its copy for the sake of one */
+  bool is_strip;        /* the message is a strip or a band, which may leave from the device */
   int64_t offset, size; /* in the arena */
 };
 

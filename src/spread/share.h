@@ -105,15 +105,6 @@ static inline int64_t share_column(const struct share *share, const struct sprea
          trapezoid_column(strip->stride, share->tile, column - block_begin(&front->grid, j));
 }
 
-/* In scalars, if the child is a root of the rank's forest. Otherwise 0. */
-static inline int64_t root_contribution_size(const struct share *share,
-                                             const struct spread_child *child) {
-  const int32_t size = child->grid.size - child->grid.pivots;
-  return child->held == NOT_HELD || child->grid.group.count > 1
-             ? 0
-             : method_sides(share->method) * trapezoid_size(size, share->tile, size);
-}
-
 /* A slot holds the strip of the rank's grid row, then that of the row which has the blocks that
  * face its columns, if that is another, and last a diagonal block with its pivots. */
 static inline int32_t facing_row(const struct grid *grid, struct cell cell) {

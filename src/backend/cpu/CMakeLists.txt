@@ -1,6 +1,6 @@
 ilium_sources(backend.c factorization.c machine.c precision.c replay.c route.c crew.c)
-ilium_typed_sources(assemble.c diagonal.c entries.c indefinite.c operations.c residual.c small.c
-                    substitute.c sweep.c update.c vectors.c)
+ilium_typed_sources(assemble.c diagonal.c entries.c indefinite.c moves.c operations.c residual.c
+                    small.c substitute.c sweep.c update.c vectors.c)
 
 # The kernels compile once for each type and each instruction set. CMake keeps flags by file, so
 # each set gets files of its own that only include the real ones.

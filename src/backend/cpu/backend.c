@@ -2,6 +2,7 @@
 #include "backend/cpu/blocks/blocks.h"
 #include "backend/cpu/crew.h"
 #include "backend/cpu/executor.h"
+#include "backend/cpu/moves.h"
 #include "backend/cpu/precision.h"
 #include "support/memory.h"
 
@@ -140,6 +141,12 @@ static ilium_status system_residuals(struct executor *executor, const struct mat
   return ILIUM_OK;
 }
 
+static ilium_status move(struct executor *executor, ilium_scalar scalar, const struct move *moves,
+                         int32_t count) {
+  FOR_SCALAR(scalar, cpu_move)(executor->context, moves, count);
+  return ILIUM_OK;
+}
+
 const struct backend *cpu_backend(void) {
   static const struct backend backend = {
       .name = "cpu",
@@ -168,6 +175,7 @@ const struct backend *cpu_backend(void) {
       .round_matrix = cpu_round_matrix,
       .round_vectors = cpu_round_vectors,
       .widen_vectors = cpu_widen_vectors,
+      .move = move,
   };
   return &backend;
 }

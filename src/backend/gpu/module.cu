@@ -2,6 +2,7 @@
 // opened on, and each call leaves the caller's current card as it was.
 #include "backend/gpu/baselines.cuh"
 #include "backend/gpu/blocks/launches.cuh"
+#include "backend/gpu/moves.cuh"
 #include "backend/gpu/precision.cuh"
 
 #include <cstdio>
@@ -233,6 +234,10 @@ ilium_status allocate_on_host(executor *gpu, int64_t bytes, void **block) {
   return call(gpu, [&] { return allocate_overflow(*gpu, bytes, block); });
 }
 
+ilium_status make_moves(executor *gpu, ilium_scalar scalar, const move *moves, int32_t count) {
+  return call<MoveLaunches>(gpu, scalar, [&](auto typed) { return typed.run(*gpu, moves, count); });
+}
+
 bool overlaps(const transfer &sent, const plan_tables &next) {
   const auto size = static_cast<int64_t>(scalar_size(next.scalar));
   const int64_t start = static_cast<const char *>(next.factors) + next.factor_begin * size -
@@ -282,5 +287,6 @@ extern "C" ILIUM_API const backend ilium_gpu_backend = {"gpu",
                                                         widen_vectors,
                                                         allocate_on_host,
                                                         end_segment,
-                                                        pin};
+                                                        pin,
+                                                        make_moves};
 #endif

@@ -69,6 +69,7 @@ struct top {
   int64_t mail_size;
   MPI_Request *requests;
   int32_t *request_tasks;
+  int32_t *open_pieces; /* by task */
   int *completed;
 };
 
@@ -132,6 +133,17 @@ static inline int64_t bytes_of(const struct member *member, int64_t scalars) {
 static inline int64_t mail_length(const struct member *member, const struct spread_front *front) {
   const int64_t size = front->grid.size;
   return MAX(MIN(member->device.backend->on_host ? 1 << 15 : 1 << 20, size * size), size);
+}
+
+/* Without help from the kernel or the network, MPI moves only a little of each message whenever
+ * both ends call it, which is between batches. So a strip travels as several messages, side by
+ * side. */
+enum { PIECE_SIZE = 96 << 10, MOST_PIECES = 48 };
+
+static inline int pieces_of(const struct member *member, const struct chore *chore) {
+  if (chore->deed != SEND && chore->deed != RECEIVE) return 0;
+  if (member->sends_from_device) return 1;
+  return (int)MIN(bytes_of(member, chore->size) / PIECE_SIZE + 1, MOST_PIECES);
 }
 
 /* commands.c */

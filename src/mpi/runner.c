@@ -75,14 +75,18 @@ static void post(struct runner *runner, int32_t task) {
   struct member *member = runner->member;
   const struct chore *chore = &member->load.program.chores[task];
   const int tag = TAG_STRIPS + chore->name % (1024 * SLOTS * MESSAGE_KINDS);
-  const int64_t bytes = bytes_of(member, chore->size);
+  const int pieces = runner->top->open_pieces[task] = pieces_of(member, chore);
   char *arena = skips_host(runner, chore) ? runner->top->device.factors : runner->top->arena;
-  char *data = arena + bytes_of(member, chore->offset);
-  runner->top->request_tasks[runner->pending] = task;
-  runner->top->requests[runner->pending++] =
-      chore->deed == SEND ? team_post_send(&member->team, chore->peer, tag, data, bytes)
-                          : team_post_receive(&member->team, chore->peer, tag, data, bytes);
-  if (chore->deed == SEND) member->load.sent_bytes += bytes;
+  for (int piece = 0; piece < pieces; ++piece) {
+    const int64_t first = chore->size * piece / pieces;
+    const int64_t bytes = bytes_of(member, chore->size * (piece + 1) / pieces - first);
+    char *data = arena + bytes_of(member, chore->offset + first);
+    runner->top->request_tasks[runner->pending] = task;
+    runner->top->requests[runner->pending++] =
+        chore->deed == SEND ? team_post_send(&member->team, chore->peer, tag, data, bytes)
+                            : team_post_receive(&member->team, chore->peer, tag, data, bytes);
+  }
+  if (chore->deed == SEND) member->load.sent_bytes += bytes_of(member, chore->size);
 }
 
 static void do_chore(struct runner *runner, int32_t task) {
@@ -110,7 +114,8 @@ static bool retire_messages(struct runner *runner, bool wait) {
                                                        top->completed, MPI_STATUSES_IGNORE));
   for (int k = 0; k < runner->pending; ++k) {
     if (top->requests[k] == MPI_REQUEST_NULL) {
-      foreman_finish(runner->foreman, top->request_tasks[k]);
+      if (--top->open_pieces[top->request_tasks[k]] == 0)
+        foreman_finish(runner->foreman, top->request_tasks[k]);
       continue;
     }
     top->requests[kept] = top->requests[k];

@@ -71,7 +71,9 @@ ilium_status top_load(struct member *member, const struct tree *tree) {
   const struct share *share = &member->load.share;
   const struct task_graph *graph = &member->load.program.graph;
   struct top *top = &member->load.top;
-  int64_t requests = graph->count; /* or a sweep's, which sends each block to all the group */
+  int64_t requests = 0; /* a program's, or a sweep's, which sends each block to all the group */
+  for (int32_t task = 0; task < graph->count; ++task)
+    requests += pieces_of(member, &member->load.program.chores[task]);
   for (int32_t s = 0; s < share->front_count; ++s) {
     const struct grid *grid = &share->fronts[s].grid;
     requests = MAX(requests, (int64_t)grid->pivot_blocks * grid->group.count);
@@ -81,9 +83,11 @@ ilium_status top_load(struct member *member, const struct tree *tree) {
   top->jobs = NEW_ZEROED(context, struct job, graph->count);
   top->likely_pairs = NEW(context, uint8_t, share->top_size);
   top->requests = memory_allocate(context, requests, sizeof(MPI_Request));
-  top->request_tasks = NEW(context, int32_t, graph->count);
-  top->completed = NEW(context, int, graph->count);
-  if (!top->jobs || !top->likely_pairs || !top->requests || !top->request_tasks || !top->completed)
+  top->request_tasks = NEW(context, int32_t, requests);
+  top->open_pieces = NEW(context, int32_t, graph->count);
+  top->completed = NEW(context, int, requests);
+  if (!top->jobs || !top->likely_pairs || !top->requests || !top->request_tasks ||
+      !top->open_pieces || !top->completed)
     return OUT_OF_MEMORY(context);
   for (int32_t task = 0; task < graph->count; ++task)
     top->jobs[task] = (struct job){task, task, graph->tasks[task].units, 0, 0};
@@ -149,8 +153,9 @@ void top_free(struct top *top) {
   holding_release(&top->tables);
   stream_free(&top->outgoing.list);
   stream_free(&top->incoming.list);
-  void *const arrays[] = {top->jobs,  top->likely_pairs, top->destinations,  top->places,
-                          top->moves, top->requests,     top->request_tasks, top->completed};
+  void *const arrays[] = {top->jobs,          top->likely_pairs, top->destinations,
+                          top->places,        top->moves,        top->requests,
+                          top->request_tasks, top->open_pieces,  top->completed};
   for (int k = 0; k < COUNT_OF(arrays); ++k) memory_free(arrays[k]);
   *top = (struct top){0};
 }

@@ -11,7 +11,8 @@ from __future__ import annotations
 
 import argparse
 import ctypes as c
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -47,27 +48,32 @@ def measure(problem: Problem, clock: Clock, settings: argparse.Namespace) -> lis
     indices = [array.astype(np.int32) for array in (a.indptr, a.indices)]
     arrays = [memory.put(array) for array in (*indices, a.data, problem.side(0), problem.side(0))]
     at, order = Addresses(*map(memory.address, arrays)), np.zeros(a.shape[0], int)
-    figures: list[list[float]] = []
-    for variant in settings.variants.split(","):
+    library, variants = ilium.load(settings.library), settings.variants.split(",")
+
+    def open_solver(variant: str) -> ilium.Ilium:
         options = dict(option.split("=") for option in (*settings.set, variant))
-        solver = ilium.Ilium(
-            ilium.load(settings.library), memory.on_gpu, options, None, problem, at
-        )
-        with closing(solver):
-            if not figures:
-                solver.analyze()
-                solver.call("get_permutation", order.ctypes)
-            solver.call("set_permutation", c.c_int64(len(order)), order.ctypes)
-            solver.analyze()
-            solver.factor()
-            seconds = median(clock.several(solver.refactor))
-            launches = solver.statistics()["launches"]
-            solver.bind(1, at.b, at.x)
-            solver.solve()
+        return ilium.Ilium(library, memory.on_gpu, options, None, problem, at)
+
+    def prepare(solver: ilium.Ilium) -> None:
+        solver.call("set_permutation", c.c_int64(len(order)), order.ctypes)
+        solver.analyze()
+        solver.factor()
+
+    def time(solver: ilium.Ilium) -> list[float]:
+        figures = [median(clock.several(solver.refactor)), solver.statistics()["launches"]]
+        solver.bind(1, at.b, at.x)
+        solver.solve()
         if not problem.backward_error(0, memory.read(arrays[-1])) <= 1e-14:
-            raise SolverError(f"not solved with {variant}")
-        figures.append([seconds, launches])
-    return figures
+            raise SolverError("the backward error is above 1e-14")
+        return figures
+
+    with ExitStack() as stack:
+        solvers = [stack.enter_context(closing(open_solver(variant))) for variant in variants]
+        solvers[0].analyze()
+        solvers[0].call("get_permutation", order.ctypes)
+        with ThreadPoolExecutor(settings.jobs) as pool:
+            list(pool.map(prepare, solvers))
+        return [time(solver) for solver in solvers]
 
 
 def main() -> None:
@@ -82,6 +88,7 @@ def main() -> None:
     add("--device", choices=("gpu", "cpu"), default="gpu")
     add("--size", type=float, default=1.0, help="scales each workload's edges")
     add("--cache", type=Path, default=ROOT / "build/workloads", help="keeps generated workloads")
+    add("--jobs", type=int, default=1, help="variants to prepare at once, before any is timed")
     add("--repeat", type=int, default=5, help="runs of which the median counts")
     add("--budget", type=float, default=1.0, help="seconds after which none is repeated")
     settings = parser.parse_intermixed_args()

@@ -11,8 +11,10 @@ static ilium_status end_step(ilium_solver *solver, enum step step, double *start
   const double now = seconds_now() - solver->startup_seconds;
   if (!solver->analysis.done) solver->analysis.step_seconds[step] += now - *start;
   *start = now;
-  return solver->analysis.done ? context_progress(&solver->context, "factor", 0)
-                               : context_progress(&solver->context, "analyze", DONE_AFTER[step]);
+  solver->analysis.progress = MAX(solver->analysis.progress, DONE_AFTER[step]);
+  return solver->analysis.done
+             ? context_progress(&solver->context, "factor", 0)
+             : context_progress(&solver->context, "analyze", solver->analysis.progress);
 }
 
 static double start_steps(const ilium_solver *solver) {
@@ -136,13 +138,52 @@ static ilium_status order_and_build(ilium_solver *solver, struct pattern *graph,
   return end_step(solver, SYMBOLIC, start);
 }
 
-ilium_status build_tree(ilium_solver *solver) {
+static ilium_status build_by_request(ilium_solver *solver) {
   double start = start_steps(solver);
   struct pattern graph = {0};
   int32_t *order = NEW(&solver->context, int32_t, solver->analysis.matrix.rows.n);
   const ilium_status status = order_and_build(solver, &graph, order, &start);
   memory_free(order);
   pattern_free(&graph);
+  return status;
+}
+
+struct spare_tree set_tree_aside(struct analysis *analysis) {
+  const struct spare_tree spare = {analysis->tree, analysis->ordering};
+  analysis->tree = (struct tree){0};
+  return spare;
+}
+
+void end_spare_tree(struct analysis *analysis, struct spare_tree *spare, bool restores) {
+  tree_free(restores ? &analysis->tree : &spare->tree);
+  if (!restores) return;
+  analysis->tree = spare->tree;
+  analysis->ordering = spare->ordering;
+}
+
+/* Minimum degree eats a band from one end, and a GPU would take its fronts one after another. */
+static ilium_status dissect_if_deep(ilium_solver *solver) {
+  static const double LONG_CHAIN = 24, CHAIN_SHARE = 0.6;
+  struct analysis *analysis = &solver->analysis;
+  struct gpu_forecast deep = {0}, dissected = {0};
+  if (analysis->device != &solver->gpu || analysis->given_order ||
+      analysis->request.ordering != ORDERING_AUTO || analysis->ordering != ORDERING_AMD)
+    return ILIUM_OK;
+  TRY(forecast_gpu(solver, &deep));
+  if (deep.chain.fronts < LONG_CHAIN || deep.chain.seconds < CHAIN_SHARE * deep.seconds)
+    return ILIUM_OK;
+  struct spare_tree spare = set_tree_aside(analysis);
+  analysis->request.ordering = ORDERING_DISSECTION;
+  ilium_status status = build_by_request(solver);
+  analysis->request.ordering = ORDERING_AUTO;
+  if (status == ILIUM_OK) status = forecast_gpu(solver, &dissected);
+  end_spare_tree(analysis, &spare, !(dissected.seconds < deep.seconds));
+  return status;
+}
+
+ilium_status build_tree(ilium_solver *solver) {
+  ilium_status status = build_by_request(solver);
+  if (status == ILIUM_OK) status = dissect_if_deep(solver);
   if (status != ILIUM_OK) drop_tree(solver);
   return status;
 }

@@ -119,6 +119,23 @@ ilium_status plan_blocks(ilium_solver *solver) {
   return status;
 }
 
+ilium_status forecast_lean(ilium_solver *solver, double *seconds) {
+  struct analysis *analysis = &solver->analysis;
+  if (!tree_hides_a_lean_form(solver, *seconds)) return ILIUM_OK;
+  const struct fill_request request = {true, most_lean_multiply_adds(solver)};
+  enum ordering used = analysis->ordering;
+  struct fill fill = {0};
+  ilium_status status = find_sequence(solver, &used);
+  if (status == ILIUM_OK)
+    status =
+        fill_find(&solver->context, &analysis->matrix.rows, &analysis->sequence, request, &fill);
+  if (status == ILIUM_OK && fill.multiply_adds <= request.most_multiply_adds)
+    *seconds = fmin(*seconds, lean_seconds(analysis, (double)fill.entries, fill.multiply_adds));
+  fill_free(&fill);
+  sequence_free(&analysis->sequence);
+  return status;
+}
+
 ilium_status upload_blocks(struct analysis *analysis) {
   analysis->resident_blocks = analysis->blocks;
   return resident_blocks_load(analysis->device, factor_scalar(analysis), &analysis->sequence,
@@ -156,6 +173,12 @@ ilium_status pivot_blocks_again(ilium_solver *solver) {
   analysis->delayed += exchanges;
   analysis->amended = true;
   return ILIUM_OK;
+}
+
+bool is_known_hermitian(const struct analysis *analysis) {
+  const struct matrix_tables *matrix = &analysis->resident_matrix.rows;
+  const int32_t *mirrors = analysis->blocks.lean.mirrors;
+  return mirrors && FOR_SCALAR(matrix->scalar, lean_is_hermitian)(matrix, mirrors);
 }
 
 double least_rcond(const ilium_solver *solver) {

@@ -13,6 +13,9 @@ static inline bool uses_blocks(const struct analysis *analysis) {
 /* Builds a plan of blocks, unless fronts are asked for or look faster. uses_blocks tells which. */
 ilium_status plan_blocks(ilium_solver *solver);
 
+/* Lowers *seconds to the lean form's, by a symbolic factorization, if that is less. */
+ilium_status forecast_lean(ilium_solver *solver, double *seconds);
+
 ilium_status upload_blocks(struct analysis *analysis);
 
 /* The tree, or for blocks one that has only the rows and columns by position. */
@@ -20,6 +23,9 @@ struct tree eliminated_pivots(const struct analysis *analysis);
 
 /* What blocks do in place of delaying failed pivots. It leaves the analysis to be completed. */
 ilium_status pivot_blocks_again(ilium_solver *solver);
+
+/* Whether the resident values are Hermitian, if the plan is lean and can tell at little cost. */
+bool is_known_hermitian(const struct analysis *analysis);
 
 /* A number that the scaled matrix's rcond is sure to reach, for the price of one substitution, or
  * 0. It is close for the nearly diagonally dominant matrices of circuits. */
@@ -29,6 +35,20 @@ double least_rcond(const ilium_solver *solver);
 
 /* For a refactorization and a solve in the faster layout, as far as the tree can tell. */
 double cpu_seconds(const ilium_solver *solver);
+
+double lean_seconds(const struct analysis *analysis, double entries, double multiply_adds);
+
+/* Whether the lean form might take less than these seconds, and far less than the tree tells. */
+bool tree_hides_a_lean_form(const ilium_solver *solver, double seconds);
+
+/* For fronts on the analysis's device, which is a GPU. */
+struct gpu_forecast {
+  double seconds;
+  struct chain {
+    double fronts, seconds;
+  } chain; /* the slowest way from a leaf to a root */
+};
+ilium_status forecast_gpu(ilium_solver *solver, struct gpu_forecast *forecast);
 
 /* False where a symbolic factorization for blocks would be wasted. */
 bool blocks_may_be_better(const ilium_solver *solver);

@@ -210,7 +210,7 @@ bool symmetry_needs_checking(const struct analysis *analysis) {
 static ilium_status keeps_symmetry(ilium_solver *solver, bool *kept) {
   const struct analysis *analysis = &solver->analysis;
   struct value_facts facts = {.symmetric = true, .hermitian = true};
-  if (symmetry_needs_checking(analysis))
+  if (symmetry_needs_checking(analysis) && !is_known_hermitian(analysis))
     TRY(ON(analysis->device, inspect, &analysis->resident_matrix.rows, &facts));
   const bool declared_hermitian = analysis->matrix.symmetry == ILIUM_HERMITIAN;
   *kept = analysis->method == METHOD_LDLT

@@ -1,19 +1,27 @@
-/* The cost model behind the layout `auto`. docs/blocks.md explains it. Times are in seconds for
- * double, fitted to 44 matrices from applications on two cores of an AMD EPYC (Zen 4). */
+/* The cost model behind the layout and the device `auto`. docs/blocks.md explains it. Times are in
+ * seconds for a refactorization and a solve in double. They were fitted to 76 matrices from
+ * applications, on an AMD EPYC (Zen 4) and on an H100. */
 #include "api/blocks.h"
+#include "support/memory.h"
 
 #include <math.h>
 
-static const double FRONT_PIVOT = 130e-9, FRONT_ENTRY = 9e-9, FRONT_MULTIPLY_ADD = 0.06e-9;
-static const double LEAN_PIVOT = 4e-9, LEAN_ENTRY = 6e-9, LEAN_MULTIPLY_ADD = 0.4e-9;
-static const double GRID_PIVOT = 100e-9, GRID_ENTRY = 25e-9, GRID_MULTIPLY_ADD = 0.15e-9;
+static const double FRONT_PIVOT = 140e-9, FRONT_ENTRY = 2.5e-9, FRONT_MULTIPLY_ADD = 0.09e-9;
+static const double LEAN_PIVOT = 4.5e-9, LEAN_ENTRY = 6e-9, LEAN_MULTIPLY_ADD = 0.37e-9;
+static const double GRID_PIVOT = 500e-9, GRID_ENTRY = 9e-9, GRID_MULTIPLY_ADD = 0.16e-9;
+
+/* A GPU pays for the calls, for each entry of the matrix, and for each front in one of its slots.
+ * The fronts and pivots on the chain from a leaf to the root come one after another. */
+static const double GPU_CALLS = 200e-6, GPU_ENTRY = 1.5e-9, GPU_FRONT = 5e-6;
+static const double CHAIN_FRONT = 22e-6, CHAIN_PIVOT = 0.4e-6;
 
 /* Past this many multiply-adds for each entry of the matrix, the lean form is not tried against the
  * grid. */
 static const double MOST_LEAN_WORK = 2000;
 
-/* What each thread after the first adds, as a part of the first's speed. */
-static const double THREAD_GAIN = 0.6;
+/* What each thread after the first adds, as a part of the first's speed, if the factors have this
+ * many entries for it. */
+static const double THREAD_GAIN = 0.6, THREAD_ENTRIES = 400e3;
 
 /* A pattern is as good as symmetric if this many of these entries have their mirror images. Then
  * the tree's counts are at most this many times too large for blocks. */
@@ -24,8 +32,12 @@ static double arithmetic_weight(const struct analysis *analysis) {
   return scalar_is_complex(analysis->matrix.scalar) ? 4 : 1;
 }
 
+static double entry_weight(const struct analysis *analysis) {
+  return scalar_is_complex(analysis->matrix.scalar) ? 2 : 1;
+}
+
 static double on_threads(const ilium_solver *solver, double alone, double entries) {
-  return alone / (1 + THREAD_GAIN * (context_threads_for(&solver->context, (int64_t)entries) - 1));
+  return alone / (1 + THREAD_GAIN * fmin(solver->context.threads - 1, entries / THREAD_ENTRIES));
 }
 
 static double fronts_seconds(const ilium_solver *solver) {
@@ -39,14 +51,14 @@ static double fronts_seconds(const ilium_solver *solver) {
     multiply_adds += (rows * rows * rows - border * border * border) / 6;
   }
   const int sides = method_sides(analysis->method);
-  const double alone =
-      FRONT_PIVOT * tree->n + sides * (FRONT_ENTRY * entries + FRONT_MULTIPLY_ADD * multiply_adds *
-                                                                   arithmetic_weight(analysis));
+  const double alone = FRONT_PIVOT * tree->n +
+                       sides * (FRONT_ENTRY * entries * entry_weight(analysis) +
+                                FRONT_MULTIPLY_ADD * multiply_adds * arithmetic_weight(analysis));
   return on_threads(solver, alone, sides * entries);
 }
 
-static double lean_seconds(const struct analysis *analysis, double entries, double multiply_adds) {
-  return LEAN_PIVOT * analysis->tree.n + LEAN_ENTRY * entries +
+double lean_seconds(const struct analysis *analysis, double entries, double multiply_adds) {
+  return LEAN_PIVOT * analysis->tree.n + LEAN_ENTRY * entries * entry_weight(analysis) +
          LEAN_MULTIPLY_ADD * multiply_adds * arithmetic_weight(analysis);
 }
 
@@ -68,6 +80,30 @@ double cpu_seconds(const ilium_solver *solver) {
   const struct analysis *analysis = &solver->analysis;
   return fmin(fronts_seconds(solver),
               admits_blocks(analysis) ? lean_seconds_by_tree(analysis) : INFINITY);
+}
+
+ilium_status forecast_gpu(ilium_solver *solver, struct gpu_forecast *forecast) {
+  const struct analysis *analysis = &solver->analysis;
+  const struct tree *tree = &analysis->tree;
+  const struct machine *gpu = &analysis->machine;
+  struct chain longest = {0}, *above = NEW(&solver->context, struct chain, tree->front_count);
+  if (!above) return OUT_OF_MEMORY(&solver->context);
+  for (int32_t f = tree->front_count - 1; f >= 0; --f) {
+    const int32_t pivots = tree->pivot_starts[f + 1] - tree->pivot_starts[f];
+    above[f] = tree->parent[f] < 0 ? (struct chain){0} : above[tree->parent[f]];
+    ++above[f].fronts;
+    above[f].seconds += CHAIN_FRONT + CHAIN_PIVOT * pivots * entry_weight(analysis);
+    if (above[f].seconds > longest.seconds) longest = above[f];
+  }
+  memory_free(above);
+  forecast->chain = longest;
+  const double multiply_adds = tree->column_count_squares * method_sides(analysis->method) / 2;
+  const double work =
+      GPU_FRONT * tree->front_count + 1e-6 * gpu->costs.multiply_add * multiply_adds;
+  forecast->seconds =
+      longest.seconds + GPU_CALLS + work / gpu->capacity.slots +
+      GPU_ENTRY * (double)analysis->matrix.rows.starts[tree->n] * entry_weight(analysis);
+  return ILIUM_OK;
 }
 
 static bool has_entry(const struct pattern *rows, int32_t row, int32_t column) {
@@ -95,6 +131,14 @@ static bool is_nearly_symmetric(const struct analysis *analysis) {
   return mirrored >= NEARLY_SYMMETRIC * seen;
 }
 
+bool tree_hides_a_lean_form(const ilium_solver *solver, double seconds) {
+  const struct analysis *analysis = &solver->analysis;
+  const struct pattern *rows = &analysis->matrix.rows;
+  return admits_blocks(analysis) && !needs_a_grid(analysis) &&
+         lean_seconds(analysis, (double)rows->starts[rows->n], 0) < seconds &&
+         !is_nearly_symmetric(analysis);
+}
+
 bool blocks_may_be_better(const ilium_solver *solver) {
   const struct analysis *analysis = &solver->analysis;
   if (analysis->layout_choice == LAYOUT_BLOCKS) return admits_blocks(analysis);
@@ -115,7 +159,7 @@ bool needs_a_grid(const struct analysis *analysis) {
 bool lean_is_faster(const ilium_solver *solver, const struct fill *fill) {
   const struct analysis *analysis = &solver->analysis;
   const double entries = (double)fill->entries;
-  const double grid = GRID_PIVOT * fill->n + GRID_ENTRY * entries +
+  const double grid = GRID_PIVOT * fill->n + GRID_ENTRY * entries * entry_weight(analysis) +
                       GRID_MULTIPLY_ADD * fill->multiply_adds * arithmetic_weight(analysis);
   const double rival = analysis->layout_choice == LAYOUT_BLOCKS ? on_threads(solver, grid, entries)
                                                                 : fronts_seconds(solver);

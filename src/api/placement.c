@@ -1,11 +1,9 @@
 /* Which device does the work. Under `auto` the choice rests on a rough model of a refactorization
- * on each. A small matrix never starts the GPU, which alone takes longer than solving it. */
+ * on each. A matrix that no GPU could do sooner never starts one. */
 #include "api/blocks.h"
-#include "support/memory.h"
 
-/* Seconds. A GPU is bound by arithmetic, or by the chain of fronts and pivots from a leaf to the
- * root. */
-static const double GPU_FRONT = 25e-6, GPU_PIVOT = 0.6e-6, GPU_CALL = 300e-6;
+/* The host of the measured GPU took this many times the model's seconds. */
+static const double CPU_MARGIN = 1.3;
 
 /* Factors that overflow still need this part of their size on the GPU, and each byte takes these
  * seconds to reach the host and to be read there by a solve. */
@@ -15,7 +13,7 @@ static const double RESIDENT_SHARE = 0.5, OVERFLOW_BYTE = 1e-10;
 static const double COMPRESSED_PEAK = 0.45;
 
 /* With less CPU time than this at stake, the GPU is not even looked for. */
-static const double WORTH_A_GPU = 5e-3;
+static const double WORTH_A_GPU = 0.4e-3;
 
 ilium_status open_gpu(ilium_solver *solver) {
   if (!solver->gpu.backend) {
@@ -78,41 +76,37 @@ double needed_operations(const struct analysis *analysis) {
          (scalar_is_complex(analysis->matrix.scalar) ? 4 : 1);
 }
 
-static ilium_status longest_chain(struct context *context, const struct tree *tree,
-                                  double *longest) {
-  double *above = NEW(context, double, tree->front_count);
-  if (!above) return OUT_OF_MEMORY(context);
-  *longest = 0;
-  for (int32_t f = tree->front_count - 1; f >= 0; --f) {
-    above[f] = (tree->parent[f] < 0 ? 0 : above[tree->parent[f]]) + GPU_FRONT +
-               GPU_PIVOT * (tree->pivot_starts[f + 1] - tree->pivot_starts[f]);
-    *longest = MAX(*longest, above[f]);
-  }
-  memory_free(above);
-  return ILIUM_OK;
+static bool gpu_is_faster(const ilium_solver *solver, double on_gpu, double on_cpu) {
+  const struct analysis *analysis = &solver->analysis;
+  const double entries = (double)analysis->tree.column_count_sum * method_sides(analysis->method);
+  const double bytes = 1.2 * entries * (double)scalar_size(factor_scalar(analysis));
+  const double peak = bytes * (1 + analysis->machine.workspace_share);
+  const double available = (double)solver->gpu.backend->available_bytes(solver->gpu.executor);
+  if (analysis->approximation.compression > 0) /* compressed factors do not overflow */
+    return COMPRESSED_PEAK * peak < available && on_gpu < on_cpu;
+  return bytes * RESIDENT_SHARE < available &&
+         on_gpu + (peak > available ? bytes * OVERFLOW_BYTE : 0) < on_cpu;
+}
+
+/* A tree that was shaped for the CPU is set aside, and comes back if the GPU loses. */
+static ilium_status try_gpu(ilium_solver *solver, double on_cpu, bool *wins) {
+  struct analysis *analysis = &solver->analysis;
+  const bool reshapes = analysis->device != &solver->gpu && !analysis->batch;
+  struct gpu_forecast forecast = {0};
+  TRY(place_on(solver, true));
+  struct spare_tree spare = reshapes ? set_tree_aside(analysis) : (struct spare_tree){0};
+  ilium_status status = reshapes ? build_tree(solver) : ILIUM_OK;
+  if (status == ILIUM_OK) status = forecast_gpu(solver, &forecast);
+  *wins = status == ILIUM_OK && gpu_is_faster(solver, forecast.seconds, on_cpu);
+  end_spare_tree(analysis, &spare, reshapes && !*wins);
+  return status;
 }
 
 ilium_status place_by_work(ilium_solver *solver) {
-  struct analysis *analysis = &solver->analysis;
-  if (analysis->device_choice != DEVICE_AUTO) return ILIUM_OK;
-  const double operations = needed_operations(analysis);
-  const double entries = (double)analysis->tree.column_count_sum * method_sides(analysis->method);
-  const double on_cpu = cpu_seconds(solver);
-  if (on_cpu < WORTH_A_GPU || open_gpu(solver) != ILIUM_OK) return place_on(solver, false);
-
-  double chain = 0;
-  TRY(longest_chain(&solver->context, &analysis->tree, &chain));
-  TRY(place_on(solver, true));
-  const struct machine *gpu = &analysis->machine;
-  const double multiply_adds = operations / (scalar_is_complex(analysis->matrix.scalar) ? 8 : 2);
-  const double on_gpu =
-      GPU_CALL + chain + 1e-6 * multiply_adds * gpu->costs.multiply_add / gpu->capacity.slots;
-  const double bytes = 1.2 * entries * (double)scalar_size(factor_scalar(analysis));
-  const double available = (double)solver->gpu.backend->available_bytes(solver->gpu.executor);
-  if (analysis->approximation.compression > 0) /* compressed factors do not overflow */
-    return place_on(solver, COMPRESSED_PEAK * bytes * (1 + gpu->workspace_share) < available &&
-                                on_gpu < on_cpu);
-  const bool overflows = bytes * (1 + gpu->workspace_share) > available;
-  return place_on(solver, bytes * RESIDENT_SHARE < available &&
-                              on_gpu + (overflows ? bytes * OVERFLOW_BYTE : 0) < on_cpu);
+  if (solver->analysis.device_choice != DEVICE_AUTO) return ILIUM_OK;
+  double on_cpu = cpu_seconds(solver);
+  bool gpu = CPU_MARGIN * on_cpu >= WORTH_A_GPU && open_gpu(solver) == ILIUM_OK;
+  if (gpu && solver->analysis.device != &solver->gpu) TRY(forecast_lean(solver, &on_cpu));
+  if (gpu) TRY(try_gpu(solver, CPU_MARGIN * on_cpu, &gpu));
+  return place_on(solver, gpu);
 }

@@ -59,6 +59,7 @@ struct analysis {
   struct approximation approximation;
 
   double seconds, step_seconds[ANALYSIS_STEPS];
+  double progress; /* as last told, which a repeated step does not lower */
 };
 
 /* All that follows from one call of ilium_factor. */
@@ -150,6 +151,15 @@ ilium_status adopt_values(ilium_solver *solver, const void *values, bool may_be_
                           bool *changed);
 
 ilium_status build_tree(ilium_solver *solver);
+
+/* Takes the tree from an analysis that has no plan, so that a rival can be built. The second call
+ * keeps one of the two, and frees the other. */
+struct spare_tree {
+  struct tree tree;
+  enum ordering ordering;
+};
+struct spare_tree set_tree_aside(struct analysis *analysis);
+void end_spare_tree(struct analysis *analysis, struct spare_tree *spare, bool restores);
 
 /* Builds whichever of the tree, the plan and the device's tables are missing. */
 ilium_status complete_analysis(ilium_solver *solver);

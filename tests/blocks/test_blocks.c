@@ -130,6 +130,47 @@ static void auto_leaves_dense_work_to_fronts(void **state) {
   rig_free(&rig);
 }
 
+static struct sample tridiagonal(int n) {
+  struct sample sample = blank_sample((struct recipe){DEFINITE, ILIUM_DOUBLE, n, 0, false});
+  for (int k = 0; k < n; ++k) AT(&sample, k, k) = 4;
+  for (int k = 1; k < n; ++k) AT(&sample, k, k - 1) = AT(&sample, k - 1, k) = -1;
+  return sample;
+}
+
+static void auto_takes_a_gpu_only_for_enough_work(void **state) {
+  (void)state;
+  struct rig rig = analyzed(tridiagonal(50), "device=auto");
+  assert_string_equal(text_statistic(rig.solver, "device"), "cpu");
+  rig_free(&rig);
+  if (target() == CPU) return;
+  rig = analyzed(dominant(ILIUM_DOUBLE, 500, 40), "device=auto");
+  assert_string_equal(text_statistic(rig.solver, "device"), "gpu");
+  rig_free(&rig);
+}
+
+static void a_band_is_dissected_for_a_gpu(void **state) {
+  (void)state;
+  struct grid rod = grid_laplacian(20000, 1, 0.5);
+  ilium_solver *solver = new_solver("layout=fronts");
+  expect_ok(solver, ilium_analyze(solver, &rod.view));
+  assert_string_equal(text_statistic(solver, "ordering"), target() == CPU ? "amd" : "dissection");
+  ilium_destroy(solver);
+  grid_free(&rod);
+}
+
+static void the_lean_form_notices_a_lost_symmetry(void **state) {
+  (void)state;
+  struct rig rig = analyzed(tridiagonal(60), "device=cpu");
+  assert_non_null(rig.solver->analysis.blocks.lean.mirrors);
+  for (int skewed = 0; skewed < 2; ++skewed) {
+    AT(&rig.sample, 58, 59) = -1 - skewed;
+    expect_ok(rig.solver, factor(&rig));
+    assert_string_equal(text_statistic(rig.solver, "method"), skewed ? "lu" : "cholesky");
+    expect_solves(rig.solver, &rig.sample, ILIUM_PLAIN);
+  }
+  rig_free(&rig);
+}
+
 static int32_t count_copies(const struct analysis *analysis) {
   int32_t copies = 0;
   for (int32_t j = 0; j < analysis->plan.schedule.job_count; ++j)
@@ -280,6 +321,9 @@ int main(int argc, char **argv) {
       cmocka_unit_test(the_factors_hold_the_unsymmetric_fill_and_no_more),
       cmocka_unit_test(auto_gives_a_shuffled_triangle_no_fill),
       cmocka_unit_test(auto_leaves_dense_work_to_fronts),
+      cmocka_unit_test(auto_takes_a_gpu_only_for_enough_work),
+      cmocka_unit_test(a_band_is_dissected_for_a_gpu),
+      cmocka_unit_test(the_lean_form_notices_a_lost_symmetry),
       cmocka_unit_test(supply_rows_collect_from_every_band),
       cmocka_unit_test(a_driven_supply_reaches_every_band),
       cmocka_unit_test(columns_after_the_largest_component_take_no_fill),

@@ -10,6 +10,8 @@ static int operations_each(const struct blocks_request *request) {
 static ilium_status plan_lean(struct context *context, const struct blocks_request *request,
                               struct lean *lean, struct plan *plan) {
   TRY(lean_build(context, &request->matrix->rows, request->sequence, request->fill, lean));
+  if (request->definite && request->matrix->symmetry == ILIUM_GENERAL)
+    TRY(lean_find_mirrors(context, &request->matrix->rows, lean));
   plan->factor_size = request->fill->entries;
   plan->task_count = 1;
   struct task task = {.units = 1,

@@ -1,6 +1,7 @@
 #include "layout/blocks/lean.h"
 
 #include "layout/front.h"
+#include "matrix/lists.h"
 #include "support/memory.h"
 
 /* Stages are formed among this many consecutive pivots, whose entries then stay in the cache. */
@@ -245,7 +246,23 @@ ilium_status lean_build(struct context *context, const struct pattern *rows,
   return status;
 }
 
+ilium_status lean_find_mirrors(struct context *context, const struct pattern *rows,
+                               struct lean *lean) {
+  int32_t *mirrors = NEW(context, int32_t, rows->starts[rows->n]);
+  if (!mirrors) return OUT_OF_MEMORY(context);
+  for (int32_t i = 0; i < rows->n; ++i)
+    for (int64_t e = rows->starts[i]; e < rows->starts[i + 1]; ++e) {
+      mirrors[e] = (int32_t)pattern_find(rows, rows->indices[e], i);
+      if (mirrors[e] >= 0) continue;
+      memory_free(mirrors);
+      return ILIUM_OK;
+    }
+  lean->mirrors = mirrors;
+  return ILIUM_OK;
+}
+
 void lean_free(struct lean *lean) {
+  memory_free(lean->mirrors);
   memory_free(lean->rows);
   memory_free(lean->columns);
   memory_free(lean->arrivals);

@@ -50,6 +50,7 @@ struct lean {
   int32_t n, entries;      /* off the diagonal; pivot k is entry `entries + k` */
   int32_t *rows, *columns; /* positions, by entry */
   struct arrival *arrivals;
+  int32_t *mirrors;    /* NULL, or by entry of the matrix: that across the diagonal */
   int32_t longest_row; /* of the matrix */
   struct lean_column *by_pivot;
 
@@ -67,6 +68,10 @@ struct lean {
 ilium_status lean_build(struct context *context, const struct pattern *rows,
                         const struct sequence *sequence, const struct fill *fill,
                         struct lean *lean);
+
+/* Lists the mirrors, if every entry has one. They make a check of symmetry one quick pass. */
+ilium_status lean_find_mirrors(struct context *context, const struct pattern *rows,
+                               struct lean *lean);
 
 void lean_free(struct lean *lean);
 

@@ -23,6 +23,13 @@ double TYPED(lean_place_entries)(const struct matrix_tables *matrix,
   return size;
 }
 
+bool TYPED(lean_is_hermitian)(const struct matrix_tables *matrix, const int32_t *mirrors) {
+  const scalar *values = matrix->values;
+  bool holds = true;
+  for (int64_t e = 0; e < matrix->entries; ++e) holds &= values[e] == conjugate(values[mirrors[e]]);
+  return holds;
+}
+
 INLINE void eliminate_light_pivots(const struct lean *lean, scalar *entry, scalar *inverses,
                                    real negligible, struct growth *growth) {
   const scalar *diagonal = entry + lean->entries;

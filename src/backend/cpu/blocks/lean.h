@@ -8,6 +8,8 @@
 DECLARE_TYPED(double, lean_place_entries, const struct matrix_tables *matrix,
               const struct plan_tables *tables);
 
+DECLARE_TYPED(bool, lean_is_hermitian, const struct matrix_tables *matrix, const int32_t *mirrors);
+
 DECLARE_TYPED(void, lean_factor, const struct plan_tables *tables, struct factor_report *report);
 
 /* At least the infinity norm of the inverse of the factors' product. It uses the workspace. */

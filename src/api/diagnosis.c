@@ -96,7 +96,7 @@ struct system oriented_system(ilium_solver *solver, ilium_operation operation) {
       .device = analysis->device,
       .factors = &analysis->resident_plan.tables,
       .matrix = &analysis->resident_matrix.rows,
-      .orientation = {transposed, conjugated},
+      .orientation = {.transposed = transposed, .conjugated = conjugated},
       .rounded = analysis->approximation.single ? &analysis->approximation.rounded : NULL,
       .approximate = factors_are_approximate(analysis)};
 }

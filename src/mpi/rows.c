@@ -57,8 +57,10 @@ static ilium_status carry(const struct rows *rows, const struct array *array, bo
   const struct device *carrier = NULL;
   if (bytes == 0 || array->count == 0) return ILIUM_OK;
   TRY(find_carrier(solver, memory, &carrier));
-  if (memory == ILIUM_HOST) carrier = &solver->cpu;
-  if (!carrier->backend) TRY(device_open_cpu(&solver->context, &solver->cpu));
+  if (memory == ILIUM_HOST) {
+    if (!solver->cpu.backend) TRY(device_open_cpu(&solver->context, &solver->cpu));
+    carrier = &solver->cpu;
+  }
   const struct transfer in = {array->data, callers, bytes, array->count, pitch, far};
   const struct transfer out = {(void *)callers, array->data, bytes, array->count, far, pitch};
   return ON(carrier, copy, inward ? &in : &out);

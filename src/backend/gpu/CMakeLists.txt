@@ -61,7 +61,6 @@ if(ILIUM_TESTS)
   ilium_gpu_module(ilium_gpu_emulated cpp ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulator)
   ilium_gpu_module(ilium_gpu_wavefronts cpp ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/wavefronts)
   target_compile_definitions(ilium_gpu_wavefronts PRIVATE ILIUM_EMULATE_WAVEFRONTS)
-  set_target_properties(ilium_gpu_wavefronts PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   foreach(module ilium_gpu_emulated ilium_gpu_wavefronts)
     target_link_libraries(${module} PRIVATE ilium_emulator)
     target_compile_options(${module} PRIVATE

@@ -72,12 +72,13 @@ test:
 	@cmake --build $(BUILD) -j $(JOBS)
 	$(call run_tests,$(BUILD))
 
-# The large matrices stay out, for their time.
+# The slowest tests stay out. LeakSanitizer can crash when it tracks a module's thread-local data.
+sanitize: export ASAN_OPTIONS := intercept_tls_get_addr=0
 sanitize:
 	@$(call wheels,$(TEST_PACKAGES),$(TEST_WHEELS))
 	@$(call configure,$(TEST_PACKAGES),build/sanitize,$(SANITIZED) $(TESTING))
 	@cmake --build build/sanitize -j $(JOBS)
-	$(call run_tests,build/sanitize) -E cli_matrices
+	$(call run_tests,build/sanitize) -E 'cli_matrices|api_properties_(level|streams|single|diagonal)'
 
 # mypy takes bench/cpu apart, since its modules share names with those of bench.
 lint:

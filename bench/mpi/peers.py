@@ -22,6 +22,9 @@ from problems import Problem, name_problem, store_problem
 HERE = Path(__file__).resolve().parent
 PACKAGES = ["mumps-mpi", "superlu_dist", "openmpi", "libblas=*=*openblas"]
 
+# Freed memory stays with the process, so that a refactorization pays for no page faults.
+SETTINGS = {"OMP_NUM_THREADS": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
+
 # The form of the matrix that each takes, and its flags.
 PEERS = {
     "mumps": ("triangle", ["-DSOLVES_OWN_ROWS=0", "-ldmumps", "-lzmumps"]),
@@ -59,7 +62,7 @@ def main() -> None:
         launch = [str(work / "peers/bin/mpiexec"), "-n", options.ranks, str(program)]
         output = subprocess.check_output(
             [*launch, str(problem.folder / form), str(solution), options.repeat],
-            env=os.environ | {"OMP_NUM_THREADS": "1"},
+            env=os.environ | SETTINGS,
             text=True,
         )
         lines = [line for line in output.splitlines() if line.startswith("refactor ")]

@@ -6,6 +6,7 @@
 #include "support/memory.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Shared memory's, or a 100 Gbit network's. */
 enum { USUAL_LINK_GIGABYTES = 10 };
@@ -21,7 +22,7 @@ ilium_status run_forecast(struct context *context, const struct request *request
     return FAIL(context, ILIUM_INVALID, "--ranks simulates only exact factors, as ranks have");
   const struct assignment assignment = {
       .tree = &analysis->tree, .method = analysis->method, .scalar = analysis->matrix.scalar};
-  const bool on_host = analysis->device->backend->on_host;
+  const bool on_host = strcmp(analysis->device->backend->name, "cpu") == 0;
   const struct cluster cluster = {
       .ranks = (int32_t)request->ranks,
       .mapping = (enum mapping)solver->options.mapping,

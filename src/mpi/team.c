@@ -102,6 +102,7 @@ void team_broadcast(struct team *team, int root, void *data, int64_t bytes) {
                          team->ranks));
 }
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows no MPI_Test, and no later wait */
 void team_await(struct team *team, void *data, int bytes) {
   MPI_Request request = MPI_REQUEST_NULL;
   const double start = seconds_now();
@@ -130,6 +131,8 @@ MPI_Request team_post_receive(struct team *team, int peer, int tag, void *data, 
        MPI_Irecv(data, (int)(bytes / sizeof(float)), MPI_FLOAT, peer, tag, team->ranks, &request));
   return request;
 }
+
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 void team_wait(struct team *team, int count, MPI_Request *requests) {
   for (int k = 0; k < count; ++k) CALL(team, MPI_Wait(&requests[k], MPI_STATUS_IGNORE));

@@ -11,6 +11,7 @@ from harness import CASES, COMMAND, EXIT_CODES, TIMEOUT, data_folder, read_index
 
 MPIEXEC = os.environ.get("ILIUM_MPIEXEC", "mpiexec")
 RANKS = [int(count) for count in os.environ.get("ILIUM_RANKS", "").split(",") if count]
+test_matrices.FACTORS = [[]]  # ranks have only exact factors
 
 
 class OnRanks:
@@ -63,6 +64,11 @@ class Forecast(OnRanks, test_cases.CommandTest):
             self.assertEqual(
                 sum(rank["bytes"] for rank in ranks), run["factor_bytes"] + run["workspace_bytes"]
             )
+
+    def test_what_is_not_simulated_is_refused(self):
+        report = self.report("analyze", CASES / "one_by_one.mtx", "--ranks=2", "--layout=blocks")
+        self.assertEqual(report["status"], "invalid")
+        self.assertIn("simulates only", report["message"])
 
 
 class Matrices(OnRanks, test_matrices.CommandTest):

@@ -100,7 +100,10 @@ int main(int count, char **arguments) {
   FILE *input = fopen(arguments[1], "rb"), *output = fopen(arguments[2], "wb");
   require(input && output, "opening the files");
   const int *header = read_array(input, 3, sizeof(int));
-  struct problem problem = {header[0], header[1], header[2], !strcmp(arguments[3], "dissection")};
+  struct problem problem = {.n = header[0],
+                            .entries = header[1],
+                            .kind = header[2],
+                            .dissected = !strcmp(arguments[3], "dissection")};
   const size_t n = (size_t)problem.n;
   problem.starts = read_array(input, n + 1, sizeof(int));
   problem.columns = read_array(input, (size_t)problem.entries, sizeof(int));

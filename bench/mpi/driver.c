@@ -56,7 +56,8 @@ int main(int count, char **arguments) {
   FILE *input = fopen(arguments[1], "rb");
   require(input != NULL, "opening the matrix");
   const int *header = read_array(input, 3, sizeof(int));
-  struct problem problem = {header[0], header[1], header[2], true};
+  struct problem problem = {
+      .n = header[0], .entries = header[1], .kind = header[2], .dissected = true};
   problem.starts = read_array(input, (size_t)problem.n + 1, sizeof(int));
   problem.columns = read_array(input, (size_t)problem.entries, sizeof(int));
   problem.values = read_array(input, (size_t)problem.entries, sizeof(number));

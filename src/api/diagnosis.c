@@ -107,8 +107,9 @@ ilium_status estimate_condition(ilium_solver *solver, bool wanted) {
   if (factorization->has_rcond || factors_are_approximate(analysis) ||
       !(wanted || has_suspect_pivot(&factorization->report, epsilon_of(solver))))
     return ILIUM_OK;
+  const double growth = pivot_growth(&factorization->report);
   const double doubtful =
-      SINGULAR_EPSILONS * epsilon_of(solver) * pivot_growth(&factorization->report);
+      SINGULAR_EPSILONS * epsilon_of(solver) * (growth <= SMALL_GROWTH ? 1 : growth);
   if (!wanted && least_rcond(solver) > doubtful) return ILIUM_OK;
   const struct system system = oriented_system(solver, ILIUM_ADJOINT);
   const void *values = NULL;
@@ -116,9 +117,10 @@ ilium_status estimate_condition(ilium_solver *solver, bool wanted) {
   ilium_status status = fetch_values(solver, &values, &owned);
   if (status == ILIUM_OK)
     status = FOR_SCALAR(analysis->matrix.scalar, estimate_rcond)(
-        &system, &analysis->matrix.rows, values, &analysis->preparation, &factorization->rcond);
+        &system, &analysis->matrix.rows, values, &analysis->preparation, wanted ? 0 : doubtful,
+        &factorization->rcond);
   memory_free(owned);
-  factorization->has_rcond = status == ILIUM_OK;
+  factorization->has_rcond = status == ILIUM_OK && !isnan(factorization->rcond);
   return status;
 }
 

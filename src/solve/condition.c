@@ -3,10 +3,14 @@
  * are the stored ones: substituting with scales of 1 solves with it. */
 #include "solve/condition.h"
 
+#include "solve/uniform.h"
 #include "support/memory.h"
 #include "support/scalar.h"
 
 enum { MOST_ROUNDS = 4 };
+
+/* The chance that one random solve hides a norm that has just reached the limit, or that two do. */
+static const double ONE_HIDES = 1e-6, EACH_OF_TWO_HIDES = 2e-3;
 
 struct estimator {
   const struct system *system;
@@ -14,6 +18,7 @@ struct estimator {
   scalar *x;
   void *device_x;
   int32_t n;
+  double limit; /* a norm that is seen to be smaller needs no estimate */
 };
 
 static double scaled_norm(const struct context *context, const struct pattern *rows,
@@ -81,6 +86,25 @@ static ilium_status inverse_norm(struct estimator *estimator, double *estimate) 
   return ILIUM_OK;
 }
 
+/* For a row r of B⁻¹ and a uniform x, |r x| is under t ‖r‖₂ with a chance of at most 2 t, and ‖r‖₂
+ * is at least ‖r‖₁ / √n. Circuits have a small pivot at every step, and this spares most of them
+ * the estimate. */
+static ilium_status stays_under_limit(struct estimator *estimator, bool *stays) {
+  const double chance_for_one =
+      estimator->limit > 0 ? 2 * sqrt(estimator->n) / estimator->limit : 1;
+  uint64_t state = 1;
+  *stays = chance_for_one < EACH_OF_TWO_HIDES;
+  for (int solve = 0; solve < 2 && *stays; ++solve) {
+    double sum = 0, largest = 0;
+    for (int32_t i = 0; i < estimator->n; ++i) estimator->x[i] = (real)next_uniform(&state);
+    TRY(apply_inverse(estimator, false, &sum));
+    for (int32_t i = 0; i < estimator->n; ++i) largest = MAX(largest, magnitude(estimator->x[i]));
+    *stays = isfinite(sum) && largest * chance_for_one < EACH_OF_TWO_HIDES;
+    if (largest * chance_for_one < ONE_HIDES) break;
+  }
+  return ILIUM_OK;
+}
+
 static ilium_status estimate_with(struct estimator *estimator, double *ones, struct holding *blocks,
                                   double *estimate) {
   const struct device *device = estimator->system->device;
@@ -90,22 +114,26 @@ static ilium_status estimate_with(struct estimator *estimator, double *ones, str
                     &estimator->unscaled.row_scale));
   estimator->unscaled.column_scale = estimator->unscaled.row_scale;
   TRY(holding_allocate(blocks, device, vector_bytes(estimator->system), &estimator->device_x));
-  return inverse_norm(estimator, estimate);
+  bool stays = false;
+  TRY(stays_under_limit(estimator, &stays));
+  if (stays) *estimate = NAN;
+  return stays ? ILIUM_OK : inverse_norm(estimator, estimate);
 }
 
 ilium_status TYPED(estimate_rcond)(const struct system *system, const struct pattern *rows,
                                    const void *values, const struct preparation *preparation,
-                                   double *rcond) {
+                                   double enough, double *rcond) {
   struct context *context = system->device->context;
   *rcond = 1;
   if (rows->n == 0) return ILIUM_OK;
-  struct estimator estimator = {system, *system->factors, NEW(context, scalar, rows->n), NULL,
-                                rows->n};
+  const double norm = scaled_norm(context, rows, values, preparation);
+  struct estimator estimator = {
+      system, *system->factors, NEW(context, scalar, rows->n),
+      NULL,   rows->n,          norm * enough > 0 ? 1 / (norm * enough) : 0};
   double *ones = NEW(context, double, rows->n), estimate = INFINITY;
   struct holding blocks = {0};
   const ilium_status status = estimate_with(&estimator, ones, &blocks, &estimate);
-  const double norm = scaled_norm(context, rows, values, preparation);
-  *rcond = norm > 0 ? fmin(1 / (norm * estimate), 1) : 0;
+  *rcond = isnan(estimate) ? NAN : norm > 0 ? fmin(1 / (norm * estimate), 1) : 0;
   holding_release(&blocks);
   memory_free(ones);
   memory_free(estimator.x);

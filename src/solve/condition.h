@@ -4,8 +4,10 @@
 
 #include "solve/system.h"
 
-/* `values` are the matrix's, on the host. The system's orientation is that of Aᴴ. */
+/* `values` are the matrix's, on the host. The system's orientation is that of Aᴴ. If a solve or two
+ * show that rcond is above `enough`, which may be 0, it is left as NaN. */
 DECLARE_TYPED(ilium_status, estimate_rcond, const struct system *system, const struct pattern *rows,
-              const void *values, const struct preparation *preparation, double *rcond);
+              const void *values, const struct preparation *preparation, double enough,
+              double *rcond);
 
 #endif

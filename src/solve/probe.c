@@ -8,6 +8,7 @@
  * reduce the part of a residual that belongs to a negative eigenvalue. GMRES shows nothing. */
 #include "solve/probe.h"
 
+#include "solve/uniform.h"
 #include "support/convert.h"
 #include "support/memory.h"
 
@@ -26,12 +27,6 @@ struct probing {
   struct krylov_task task;
   double goal, norm; /* of the residual */
 };
-
-/* The top bits of a linear congruential generator, with Knuth's constants. */
-static double next_uniform(uint64_t *state) {
-  *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-  return (double)(*state >> 11) * 0x1p-52 - 1;
-}
 
 static ilium_status draw(const struct system *system, const double *row_scale, void *b,
                          double *weights, struct probe *probe) {

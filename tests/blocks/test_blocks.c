@@ -282,13 +282,15 @@ static void a_circuit_that_floats_becomes_singular(void **state) {
   (void)state;
   enum { N = 50 };
   for (int seed = 0; seed < 2; ++seed) {
+    double rcond = 0;
     struct sample ring = blank_sample((struct recipe){UNSYMMETRIC, ILIUM_DOUBLE, N, 0, false});
     for (int k = 0; k < N; ++k) AT(&ring, k, (k + 1) % N) = -(AT(&ring, k, k) = 1 + k / 64.0);
     AT(&ring, 0, 0) = 2;
     struct rig rig = analyzed(ring, form(seed));
     check(&rig);
-    AT(&ring, 0, 0) = 1 + 0x1p-30;
+    AT(&ring, 0, 0) = 1 + 0x1p-24;
     expect_ok(rig.solver, factor(&rig));
+    assert_int_equal(ilium_get(rig.solver, "rcond", &rcond), ILIUM_INVALID); /* none was needed */
     AT(&ring, 0, 0) = 1 + 0x1p-50;
     expect_status(rig.solver, factor(&rig), ILIUM_SINGULAR);
     rig_free(&rig);

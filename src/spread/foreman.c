@@ -5,8 +5,9 @@
 #include <math.h>
 
 /* Nothing is sent or received during a batch, so it lasts only as long as its longest unit. Several
- * slots get this many such units each, to end more nearly level. */
-enum { WAVES = 2 };
+ * slots get this many such units each, to end more nearly level, and more to pay for the launch
+ * while no panel waits. */
+enum { URGENT_WAVES = 2, CALM_WAVES = 8 };
 
 /* Units are taken for at least this many microseconds long, to pay for the look at the messages. */
 static const double SHORTEST_BATCH = 20;
@@ -42,7 +43,7 @@ int32_t foreman_next_chore(struct foreman *foreman) {
 void foreman_collect(struct foreman *foreman, struct live_batch *batch) {
   const int32_t slots = foreman->machine->capacity.slots;
   const bool aggregates = foreman->machine->capacity.strategy == STRATEGY_BATCH;
-  const double breadth = !aggregates ? INFINITY : slots > 1 ? WAVES * slots : 1;
+  int waves = CALM_WAVES;
   double longest = 0, total = 0;
   batch->count = 0;
   batch->first_tickets[0] = 0;
@@ -51,9 +52,11 @@ void foreman_collect(struct foreman *foreman, struct live_batch *batch) {
     const struct task *task = &foreman->program->graph.tasks[entry.item];
     const double time = task->time + foreman->machine->costs.unit;
     longest = fmax(longest, time);
+    if (!foreman->program->chores[entry.item].can_wait) waves = URGENT_WAVES;
+    const double breadth = !aggregates ? INFINITY : slots > 1 ? waves * slots : 1;
     const double room = breadth * fmax(longest, SHORTEST_BATCH);
     const int32_t left = task->units - entry.amount;
-    const int32_t units = (int32_t)fmin(left, ceil((room - total) / time));
+    const int32_t units = (int32_t)fmin(left, fmax(1, ceil((room - total) / time)));
     total += units * time;
     batch->portions[batch->count] = (struct portion){entry.item, entry.amount};
     batch->first_tickets[batch->count + 1] = batch->first_tickets[batch->count] + units;

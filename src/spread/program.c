@@ -226,7 +226,10 @@ static ilium_status add_update(const struct lister *lister, int32_t j, int side)
   int32_t *previous = &lister->updates[strip_of(share, front, j) - share->strips][side];
   const int32_t deadline = j < front->grid.pivot_blocks ? MIN(j, due) : due;
   TRY(add_view(lister, view));
-  TRY(add_chore(lister, (struct chore){.deed = COMPUTE, .deadline = deadline}, *previous));
+  TRY(add_chore(
+      lister,
+      (struct chore){.deed = COMPUTE, .deadline = deadline, .can_wait = deadline > lister->k + 1},
+      *previous));
   *previous = latest_task(lister);
   TRY(depend(lister, lister->operands[0][side]));
   TRY(depend(lister, lister->operands[facing != front->cell.row][other]));

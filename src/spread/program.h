@@ -28,6 +28,7 @@ struct chore {
   enum deed deed;
   int32_t front;        /* among the share's */
   int32_t deadline;     /* COMPUTE: the block column that waits for it. The least is most urgent */
+  bool can_wait;        /* COMPUTE: it is not on the way to the next panel */
   int32_t peer, name;   /* SEND and RECEIVE */
   int32_t view;         /* PACK and UNPACK */
   bool is_strip;        /* the message is a strip or a band, which may leave from the device */

@@ -14,7 +14,7 @@ foreach(source ${sources})
   elseif(name MATCHES "float|Complex") # the host's pass instantiates the kernels, and emits none
     set(flags ${hip_cards} --cuda-host-only -O0)
   else()
-    set(flags ${hip_cards} --cuda-device-only -O1)
+    set(flags ${hip_cards} -O1)
   endif()
   add_custom_command(OUTPUT ${source}.o
     COMMAND ${hipcc} ${flags} -std=c++17 -fPIC -fvisibility=hidden $<$<BOOL:${ILIUM_WERROR}>:-Werror>
@@ -25,21 +25,20 @@ foreach(source ${sources})
   list(APPEND hip_objects ${source}.o)
 endforeach()
 
-if(ILIUM_HIP_CHECK)
-  add_custom_target(ilium_gpu_hip ALL DEPENDS ${hip_objects})
-  return()
-endif()
-
 set(hip_folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-if(TARGET ilium_gpu)
+set(hip_link_flags -shared -Wl,--no-undefined)
+if(ILIUM_HIP_CHECK) # it lacks kernels, so it lies where nothing loads it
+  set(hip_folder ${CMAKE_CURRENT_BINARY_DIR})
+  list(APPEND hip_link_flags -Wl,--defsym=__hip_fatbin=0)
+elseif(TARGET ilium_gpu)
   string(APPEND hip_folder /hip)
 endif()
 set(hip_module ${hip_folder}/libilium_gpu.so.${PROJECT_VERSION})
 file(MAKE_DIRECTORY ${hip_folder})
 add_custom_command(OUTPUT ${hip_module}
-  COMMAND ${hipcc} ${hip_cards} -shared -Wl,--no-undefined ${hip_objects} -o ${hip_module}
+  COMMAND ${hipcc} ${hip_cards} ${hip_link_flags} ${hip_objects} -o ${hip_module}
   DEPENDS ${hip_objects} VERBATIM)
 add_custom_target(ilium_gpu_hip ALL DEPENDS ${hip_module})
-if(NOT TARGET ilium_gpu)
+if(NOT TARGET ilium_gpu AND NOT ILIUM_HIP_CHECK)
   install(FILES ${hip_module} DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

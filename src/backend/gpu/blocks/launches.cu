@@ -35,7 +35,6 @@ cudaError_t GridLaunches<T>::load(executor &gpu, const matrix_tables &matrix,
   int resident = 1;
   CUDA_TRY(reserve(gpu, gpu.counters, (plan.job_count + 1) * int64_t{sizeof(int)}));
   CUDA_TRY(grant_shared(run_grid_batches<T>, sizeof(BlockUnit<T>)));
-  CUDA_TRY(grant_shared(sweep_grid<T>, sizeof(BandMemory<T>)));
   CUDA_TRY(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, run_grid_batches<T>,
                                                          GRID_THREADS, sizeof(BlockUnit<T>)));
   gpu.factor_blocks = gpu.multiprocessors * std::max(resident, 1);
@@ -99,6 +98,8 @@ cudaError_t GridLaunches<T>::substitute(executor &gpu, const plan_tables &plan,
                        static_cast<const T *>(from), static_cast<T *>(to));
   };
   CUDA_TRY(zero(gpu, counters, 2 * each_way));
+  // Not in load: clang 15 loses a kernel that is named before its parameters' types are in use.
+  CUDA_TRY(grant_shared(sweep_grid<T>, sizeof(BandMemory<T>)));
   CUDA_TRY(pass(true, b, vectors));
   for (const bool down : {true, false}) {
     int *own = counters + (down ? 0 : each_way);

@@ -4,40 +4,50 @@
 #include "backend/cpu/blocks/blocks.h"
 #include "backend/cpu/kernels.h"
 
-/* One end of a solve: by position, the matrix's own index, and what else to multiply by. */
+/* One end of a solve. It goes by the matrix's own index, so that each vector is one stream. */
 struct gate {
-  const int32_t *indices;
-  const double *scales;   /* by the matrix's own index */
-  const scalar *inverses; /* or NULL */
+  const int32_t *positions;
+  const double *scales;
+  const scalar *inverses; /* by position, or NULL */
   bool conjugated;
 };
 
 INLINE void enter(struct gate gate, int64_t n, int count, const int width, const scalar *b,
                   scalar *work) {
-  for (int64_t k = 0; k < n; ++k)
+  for (int64_t i = 0; i < n; ++i) {
+    const int64_t k = gate.positions[i];
+    const double factor = gate.scales[i];
+    const scalar inverse = gate.inverses ? gate.inverses[k] : 1;
     for (int v = 0; v < width; ++v) {
-      const int32_t i = gate.indices[k];
       const scalar value =
-          v < count ? scaled(conjugate_if(gate.conjugated, b[v * n + i]), gate.scales[i]) : 0;
-      work[k * width + v] = gate.inverses ? value * gate.inverses[k] : value;
+          scaled(conjugate_if(gate.conjugated, b[MIN(v, count - 1) * n + i]), factor);
+      work[k * width + v] = gate.inverses ? value * inverse : value;
     }
+  }
 }
 
 INLINE void leave(struct gate gate, int64_t n, int count, const int width, const scalar *work,
                   scalar *x) {
-  for (int64_t k = 0; k < n; ++k)
+  for (int64_t i = 0; i < n; ++i) {
+    const int64_t k = gate.positions[i];
+    const double factor = gate.scales[i];
+    const scalar inverse = gate.inverses ? gate.inverses[k] : 1;
     for (int v = 0; v < count; ++v) {
-      const int32_t i = gate.indices[k];
       const scalar value = work[k * width + v];
       x[v * n + i] =
-          scaled(conjugate_if(gate.conjugated, gate.inverses ? value * gate.inverses[k] : value),
-                 gate.scales[i]);
+          scaled(conjugate_if(gate.conjugated, gate.inverses ? value * inverse : value), factor);
     }
+  }
 }
 
-INLINE void subtract(const int width, scalar *restrict to, scalar entry,
-                     const scalar *restrict from) {
-  for (int v = 0; v < width; ++v) to[v] -= entry * from[v];
+/* All loads come before any store, or the compiler would not use vectors. */
+INLINE void subtract(const int width, scalar *to, scalar entry, const scalar *from) {
+  for (int first = 0; first < width; first += BLOCKS_SOLVE_WIDTH) {
+    const int count = MIN(width - first, BLOCKS_SOLVE_WIDTH);
+    scalar result[BLOCKS_SOLVE_WIDTH];
+    for (int v = 0; v < count; ++v) result[v] = to[first + v] - entry * from[first + v];
+    for (int v = 0; v < count; ++v) to[first + v] = result[v];
+  }
 }
 
 INLINE void sweep_lean(const struct lean *lean, const scalar *entry, bool transposed,
@@ -118,8 +128,8 @@ void TYPED(grid_sweep_band)(const struct plan_tables *tables, int32_t band, int 
 
 INLINE void substitute(const struct plan_tables *tables, struct orientation orientation, int count,
                        const int width, const scalar *b, scalar *x) {
-  const struct gate rows = {tables->rows, tables->row_scale, NULL, orientation.conjugated};
-  const struct gate columns = {tables->columns, tables->column_scale,
+  const struct gate rows = {tables->row_position, tables->row_scale, NULL, orientation.conjugated};
+  const struct gate columns = {tables->column_position, tables->column_scale,
                                is_lean(tables->blocks) ? tables->inverse_pivots : NULL,
                                orientation.conjugated};
   scalar *work = tables->workspace;

@@ -110,7 +110,10 @@ ilium_status estimate_condition(ilium_solver *solver, bool wanted) {
   const double growth = pivot_growth(&factorization->report);
   const double doubtful =
       SINGULAR_EPSILONS * epsilon_of(solver) * (growth <= SMALL_GROWTH ? 1 : growth);
-  if (!wanted && least_rcond(solver) > doubtful) return ILIUM_OK;
+  if (!wanted && !analysis->has_loose_bound) {
+    if (least_rcond(solver) > doubtful) return ILIUM_OK;
+    solver->analysis.has_loose_bound = true;
+  }
   const struct system system = oriented_system(solver, ILIUM_ADJOINT);
   const void *values = NULL;
   void *owned = NULL;

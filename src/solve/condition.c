@@ -32,7 +32,7 @@ static double scaled_norm(const struct context *context, const struct pattern *r
     for (int64_t e = rows->starts[i]; e < rows->starts[i + 1]; ++e)
       sum += modulus(values[e]) * preparation->row_scale[i] *
              preparation->column_scale[rows->indices[e]];
-    norm = fmax(norm, sum);
+    norm = MAX(norm, sum);
   }
   return norm;
 }

@@ -9,7 +9,7 @@ VERDICTS = {"no": ["ok"], "yes": ["singular"], "near": ["ok", "singular"]}
 
 
 class Matrices(CommandTest):
-    def check(self, path, singular):
+    def check(self, path, singular, factors=FACTORS):
         rows = read_matrix(path)
         generator = random.Random(1)
         consistent = [sum(row.values(), 0.0) for row in rows]
@@ -17,7 +17,7 @@ class Matrices(CommandTest):
         if singular == "yes":  # the harder test: a small residual must not hide the singularity
             sides = [consistent]
         write_columns(self.folder / "b.mtx", sides)
-        for flags in FACTORS:
+        for flags in factors:
             with self.subTest(path.name, flags=flags):
                 report = self.solve(path, "-b", "b.mtx", *flags, expect=VERDICTS[singular])
                 if report["status"] == "ok":

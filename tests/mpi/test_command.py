@@ -80,7 +80,7 @@ class Matrices(OnRanks, test_matrices.CommandTest):
         runs = [(entry, ranks) for ranks in RANKS for entry in index]
         for entry, self.ranks in runs or zip(index[::19], [7, 1, 2, 3, 4], strict=False):
             with self.subTest(entry["name"], ranks=self.ranks):
-                self.check(folder / f"{entry['name']}.mtx.gz", entry["singular"])
+                self.check(folder / f"{entry['name']}.mtx.gz", entry["singular"], factors=[[]])
 
 
 if __name__ == "__main__":

@@ -94,7 +94,8 @@ def test_an_unrefined_operator_preconditions():
     A, b = laplacian(30), numbers((900,), float)
     inverse = ilium.Solver(A, precision="mixed", layout="fronts").inverse_operator(refine=False)
     assert 1e-9 < np.abs(A @ (inverse @ b) - b).max() < 1e-2
-    assert gmres(A, b, M=inverse, rtol=1e-10, restart=5, maxiter=1)[1] == 0
+    # It is linear only to about seven digits, so GMRES must restart to get ten.
+    assert gmres(A, b, M=inverse, rtol=1e-10, restart=2, maxiter=2)[1] == 0
 
 
 def test_the_factors_are_freed_with_the_object_or_by_close():

@@ -52,8 +52,9 @@ def limits_for(name: str, problem: Problem, records: list[Record]) -> list[float
         PATIENCE * min(peer[measure] for peer in peers)
         for measure in ("total", "refactor", "solve1", "solve64")
     )
-    gives_memory = name == "mumps" and problem.generated
-    return [0 if gives_memory else total + GRACE, *steps]
+    # MUMPS gives the memory to compare with, and CHOLMOD may win after a slow analysis.
+    must_finish = name in ("mumps", "cholmod") and problem.generated
+    return [0 if must_finish else total + GRACE, *steps]
 
 
 def time_problem(problem: Problem, names: list[str], again: bool, folders: Folders) -> list[Record]:

@@ -16,7 +16,7 @@ from workloads import ALL
 
 # At these sizes the fastest peer refactors in a little over a second on two cores.
 SIZES = {
-    "slab": 0.68, "device": 0.68, "lattice5d": 0.69, "flow": 0.42, "orbital": 0.31,
+    "slab": 0.68, "device": 0.7, "lattice5d": 0.69, "flow": 0.42, "orbital": 0.33,
     "solid-lu": 0.34, "solid": 0.38, "kkt": 0.37, "wave": 0.42, "plane": 0.45, "sheet": 2.2,
     "rf": 0.19,
 }  # fmt: skip

@@ -7,6 +7,7 @@
 #include "backend/resident_blocks.h"
 #include "order/counts.h"
 #include "pivot/left_looking.h"
+#include "solve/condition.h"
 #include "support/memory.h"
 
 #include <math.h>
@@ -181,11 +182,15 @@ bool is_known_hermitian(const struct analysis *analysis) {
   return mirrors && FOR_SCALAR(matrix->scalar, lean_is_hermitian)(matrix, mirrors);
 }
 
-double least_rcond(const ilium_solver *solver) {
-  const struct analysis *analysis = &solver->analysis;
+bool lean_rcond_exceeds(ilium_solver *solver, double least) {
+  struct analysis *analysis = &solver->analysis;
   const struct plan_tables *tables = &analysis->resident_plan.tables;
   const struct factor_report *report = &solver->factorization.report;
-  if (!is_lean(&analysis->blocks) || report->perturbed > 0) return 0;
-  const double norm = report->largest_entry * analysis->blocks.lean.longest_row;
-  return 1 / (norm * FOR_SCALAR(tables->scalar, lean_bound_inverse)(tables));
+  if (!is_lean(&analysis->blocks) || report->perturbed > 0) return false;
+  const double limit = 1 / (least * report->largest_entry * analysis->blocks.lean.longest_row);
+  if (!analysis->has_loose_bound && FOR_SCALAR(tables->scalar, lean_bound_inverse)(tables) < limit)
+    return true;
+  analysis->has_loose_bound = true;
+  const double sample = FOR_SCALAR(tables->scalar, lean_sample_inverse)(tables);
+  return 2 * sqrt(tables->n) * sample < EACH_OF_TWO_HIDES * limit;
 }

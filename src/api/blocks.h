@@ -27,9 +27,10 @@ ilium_status pivot_blocks_again(ilium_solver *solver);
 /* Whether the resident values are Hermitian, if the plan is lean and can tell at little cost. */
 bool is_known_hermitian(const struct analysis *analysis);
 
-/* A number that the scaled matrix's rcond is sure to reach, for the price of one substitution, or
- * 0. It is close for the nearly diagonally dominant matrices of circuits. */
-double least_rcond(const ilium_solver *solver);
+/* Whether a lean form shows, for the price of a substitution, that rcond is above `least`. It tries
+ * a bound, which is close where the diagonal nearly dominates, then the random solves of
+ * solve/condition.c. */
+bool lean_rcond_exceeds(ilium_solver *solver, double least);
 
 /* forecast.c */
 

@@ -110,10 +110,7 @@ ilium_status estimate_condition(ilium_solver *solver, bool wanted) {
   const double growth = pivot_growth(&factorization->report);
   const double doubtful =
       SINGULAR_EPSILONS * epsilon_of(solver) * (growth <= SMALL_GROWTH ? 1 : growth);
-  if (!wanted && !analysis->has_loose_bound) {
-    if (least_rcond(solver) > doubtful) return ILIUM_OK;
-    solver->analysis.has_loose_bound = true;
-  }
+  if (!wanted && lean_rcond_exceeds(solver, doubtful)) return ILIUM_OK;
   const struct system system = oriented_system(solver, ILIUM_ADJOINT);
   const void *values = NULL;
   void *owned = NULL;

@@ -47,7 +47,7 @@ struct analysis {
   int64_t root_fill;        /* entries that moving them to the roots has added to L */
   struct sequence sequence; /* these three are for the layout blocks only */
   struct blocks blocks, resident_blocks;
-  bool has_loose_bound; /* least_rcond once told nothing, and is no longer worth its time */
+  bool has_loose_bound; /* the lean form's on rcond, which is then not tried again */
 
   const struct partners *partners; /* the solver's, or NULL if it does this matrix alone */
   const struct device *device;

@@ -3,14 +3,11 @@
  * are the stored ones: substituting with scales of 1 solves with it. */
 #include "solve/condition.h"
 
-#include "solve/uniform.h"
 #include "support/memory.h"
 #include "support/scalar.h"
+#include "support/uniform.h"
 
 enum { MOST_ROUNDS = 4 };
-
-/* The chance that one random solve hides a norm that has just reached the limit, or that two do. */
-static const double ONE_HIDES = 1e-6, EACH_OF_TWO_HIDES = 2e-3;
 
 struct estimator {
   const struct system *system;

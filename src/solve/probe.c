@@ -8,9 +8,9 @@
  * reduce the part of a residual that belongs to a negative eigenvalue. GMRES shows nothing. */
 #include "solve/probe.h"
 
-#include "solve/uniform.h"
 #include "support/convert.h"
 #include "support/memory.h"
+#include "support/uniform.h"
 
 #include <math.h>
 

@@ -2,6 +2,7 @@
 #include "backend/cpu/blocks/lean.h"
 
 #include "backend/cpu/blocks/sizes.h"
+#include "support/uniform.h"
 
 double TYPED(lean_place_entries)(const struct matrix_tables *matrix,
                                  const struct plan_tables *tables) {
@@ -130,4 +131,25 @@ double TYPED(lean_bound_inverse)(const struct plan_tables *tables) {
   for (int32_t k = 0; k < lean.n; ++k) largest = with_size(largest, x[k] * magnitude(inverses[k]));
   raise_size(&bound, largest);
   return bound;
+}
+
+double TYPED(lean_sample_inverse)(const struct plan_tables *tables) {
+  const struct lean lean = tables->blocks->lean;
+  const scalar *entry = tables->factors, *inverses = tables->inverse_pivots;
+  scalar(*x)[2] = tables->workspace;
+  uint64_t states[2] = {1, 2};
+  size_bits largest[2] = {0};
+  double size = 0;
+  for (int32_t k = 0; k < lean.n; ++k)
+    for (int v = 0; v < 2; ++v) x[k][v] = (real)next_uniform(&states[v]);
+  for (int32_t e = 0; e < lean.entries; ++e) {
+    const scalar *from = x[lean.columns[e]];
+    scalar *to = x[lean.rows[e]];
+    const scalar results[2] = {to[0] - entry[e] * from[0], to[1] - entry[e] * from[1]};
+    memcpy(to, results, sizeof results);
+  }
+  for (int32_t k = 0; k < lean.n; ++k)
+    for (int v = 0; v < 2; ++v) largest[v] = with_size_of(largest[v], x[k][v] * inverses[k]);
+  for (int v = 0; v < 2; ++v) raise_size(&size, largest[v]);
+  return size;
 }

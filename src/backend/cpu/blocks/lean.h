@@ -15,4 +15,7 @@ DECLARE_TYPED(void, lean_factor, const struct plan_tables *tables, struct factor
 /* At least the infinity norm of the inverse of the factors' product. It uses the workspace. */
 DECLARE_TYPED(double, lean_bound_inverse, const struct plan_tables *tables);
 
+/* The largest entry of that inverse times two random vectors. It uses the workspace too. */
+DECLARE_TYPED(double, lean_sample_inverse, const struct plan_tables *tables);
+
 #endif

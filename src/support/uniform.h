@@ -1,6 +1,6 @@
 /* Numbers that are uniform in (-1, 1), and the same on every run. */
-#ifndef ILIUM_SOLVE_UNIFORM_H
-#define ILIUM_SOLVE_UNIFORM_H
+#ifndef ILIUM_SUPPORT_UNIFORM_H
+#define ILIUM_SUPPORT_UNIFORM_H
 
 #include <stdint.h>
 

@@ -36,8 +36,6 @@ struct Operand {
 template <class T, int Columns>
 struct ThinProduct {
   static constexpr int DOWN = WARP / 16, ACROSS = Columns / 8, STEP = 8;
-  static constexpr int STEPS_AT_ONCE =
-      (HAS_TENSOR_CORES<T> ? 2 : 1) * (Traits<T>::is_complex || Columns > 16 ? 1 : 2);
   int top, left;
   T sums[DOWN][ACROSS][4] = {};
 
@@ -54,25 +52,19 @@ struct ThinProduct {
         for (int k = 0; k < 4; ++k) visit(row(i, k / 2), column(j, k % 2), sums[i][j][k]);
   }
 
-  // Operands are zero past the depth, so a step's loads all start together, with no remainder.
   DEVICE void subtract(const Operand<T> &a, const Operand<T> &b, int depth) {
-#pragma unroll STEPS_AT_ONCE
-    for (int first = 0; first < depth; first += STEP) {
+#pragma unroll(Traits <T>::is_complex || Columns > 16 ? 2 : 4)
+    for (int first = 0; first < depth; first += HAS_TENSOR_CORES<T> ? STEP : 1) {
       if constexpr (HAS_TENSOR_CORES<T>)
         subtract_on_tensor_cores(a, b, first + lane_index() % 4, depth);
       else
-        subtract_by_lanes(a, b, first, depth);
+        for_each([&](int i, int j, T &sum) {
+          sum = multiply_add(-a(i, first, depth), b(j, first, depth), sum);
+        });
     }
   }
 
 private:
-  DEVICE void subtract_by_lanes(const Operand<T> &a, const Operand<T> &b, int first, int depth) {
-#pragma unroll
-    for (int k = first; k < first + STEP; ++k)
-      for_each(
-          [&](int i, int j, T &sum) { sum = multiply_add(-a(i, k, depth), b(j, k, depth), sum); });
-  }
-
   DEVICE void subtract_on_tensor_cores(const Operand<T> &a, const Operand<T> &b, int k, int depth) {
     T own[DOWN][4];
 #pragma unroll

@@ -291,6 +291,8 @@ static void a_circuit_that_floats_becomes_singular(void **state) {
     AT(&ring, 0, 0) = 1 + 0x1p-24;
     expect_ok(rig.solver, factor(&rig));
     assert_int_equal(ilium_get(rig.solver, "rcond", &rcond), ILIUM_INVALID); /* none was needed */
+    AT(&ring, 0, 0) = 1 + 0x1p-30;
+    expect_ok(rig.solver, factor(&rig));
     AT(&ring, 0, 0) = 1 + 0x1p-50;
     expect_status(rig.solver, factor(&rig), ILIUM_SINGULAR);
     rig_free(&rig);

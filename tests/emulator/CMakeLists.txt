@@ -7,7 +7,8 @@ target_link_libraries(ilium_emulator PUBLIC Threads::Threads)
 
 # Kernels say `#pragma unroll`, and read shared memory through more than one type.
 target_compile_options(ilium_emulator PUBLIC
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wno-unknown-pragmas;-fno-strict-aliasing>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wno-unknown-pragmas;-fno-strict-aliasing>"
+  $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-pass-failed>)
 
 add_executable(test_emulator test_emulator.cpp)
 target_link_libraries(test_emulator PRIVATE ilium_emulator PkgConfig::cmocka)

@@ -117,10 +117,12 @@ static void exchange(const struct assembly *assembly, int32_t source, int32_t ta
     const int64_t bytes = pack(assembly, top->device_mail) * assembly->size;
     mover_copy(assembly->mover, mail, top->device_mail, bytes);
     if (member->sends_from_device) mover_finish(assembly->mover);
+    timeline_mark(&member->timeline, ASSEMBLING);
     if (bytes > 0) sending = team_post_send(team, target, TAG_CONTRIBUTION, mail, bytes);
     member->load.sent_bytes += bytes;
     const int64_t arrived = team_wait_for_bytes(team, &receiving);
     team_wait(team, 1, &sending);
+    timeline_mark(&member->timeline, WAITING);
     mover_copy(assembly->mover, top->device_mail + half, mail + half, arrived);
     unpack(assembly, top->device_mail + half);
     if (member->sends_from_device) mover_finish(assembly->mover);
@@ -135,6 +137,7 @@ void assemble_front(struct mover *mover, const struct spread_front *front) {
   const struct group group = front->grid.group;
   const int32_t rank = member->team.rank, own = rank - group.first;
   struct stream *list = &top->outgoing.list;
+  member->timeline.front = front->grid.front;
   mover_clear(mover, front->contribution, front->contribution_size);
   for (open_stream(&assembly, &top->outgoing, front, rank, rank); list->length > 0;
        stream_advance(list))

@@ -168,12 +168,10 @@ static ilium_status plan(ilium_solver *solver) {
 }
 
 static ilium_status factor(ilium_solver *solver) {
-  if (solver->options.trace[0])
-    return FAIL(&solver->context, ILIUM_INVALID,
-                "a trace is written only on one rank; clear the option trace");
-  return give(
-      member_of(solver),
-      (struct command){.kind = DO_FACTOR, .rules = solver->analysis.resident_plan.tables.rules});
+  return give(member_of(solver),
+              (struct command){.kind = DO_FACTOR,
+                               .rules = solver->analysis.resident_plan.tables.rules,
+                               .traces = solver->options.trace[0] != 0});
 }
 
 static bool measure(ilium_solver *solver, const char *name, double *value) {

@@ -201,29 +201,41 @@ static ilium_status factor_together(struct member *member, const struct command 
                                     struct foreman *foreman) {
   struct load *load = &member->load;
   struct top *top = &load->top;
+  struct timeline *timeline = &member->timeline;
   struct factor_report report = {0};
   TRY(team_agree(&member->team, prepare(member, foreman)));
   load->has_numbers = true;
+  if (command->traces) timeline_start(member->context, timeline);
   const double largest_entry =
       is_leader(member) ? FOR_SCALAR(load->share.scalar, deal_values)(member) : 0;
   scatter_entries(member, load->values, bytes_of(member, 1));
+  timeline_mark(timeline, DEALING);
 
   ilium_status status = factor_forest(member, command->rules, &report);
+  timeline_mark(timeline, SUBTREES);
   if (status == ILIUM_OK) status = start_top(member, command->rules, &report);
+  timeline_mark(timeline, ASSEMBLING);
   status = run_program(member, foreman, status);
   if (status == ILIUM_OK && top->device_records != top->records)
     status = device_copy(&member->device, top->records, top->device_records, top->record_bytes);
+  timeline->front = NO_FRONT;
+  timeline_mark(timeline, COPYING);
   TRY(team_agree(&member->team, status));
+  timeline_mark(timeline, WAITING);
 
   join_reports(member, &report);
   report.largest_entry = largest_entry;
   if (is_leader(member)) member->solver->factorization.report = report;
-  return team_agree(&member->team, gather_pivots(member, report.indefinite));
+  TRY(team_agree(&member->team, gather_pivots(member, report.indefinite)));
+  timeline_mark(timeline, GATHERING);
+  return command->traces ? timeline_write(&member->team, timeline, member->solver->options.trace)
+                         : ILIUM_OK;
 }
 
 ilium_status member_factor(struct member *member, const struct command *command) {
   struct foreman foreman = {0};
   const ilium_status status = factor_together(member, command, &foreman);
   foreman_free(&foreman);
+  timeline_free(&member->timeline);
   return status;
 }

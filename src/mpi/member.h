@@ -8,7 +8,7 @@
 #define ILIUM_MPI_MEMBER_H
 
 #include "api/solver.h"
-#include "mpi/team.h"
+#include "mpi/timeline.h"
 #include "spread/foreman.h"
 #include "spread/stream.h"
 
@@ -24,6 +24,7 @@ struct command {
   int64_t border_count, device_limit;
   struct blocks blocks; /* the leader's, whose counts alone are of use to the others */
   struct pivot_rules rules;
+  bool traces;
   struct orientation orientation;
   int32_t count;
 };
@@ -120,6 +121,7 @@ struct member {
   int mapping; /* the option, as it was at the analysis */
   bool sends_from_device;
   struct load load;
+  struct timeline timeline;
 };
 
 static inline bool is_leader(const struct member *member) { return member->team.rank == LEADER; }

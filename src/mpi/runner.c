@@ -94,6 +94,7 @@ static void do_chore(struct runner *runner, int32_t task) {
   const struct chore *chore = &member->load.program.chores[task];
   if (chore->deed == SEND || chore->deed == RECEIVE) {
     post(runner, task);
+    timeline_mark(&member->timeline, MESSAGING);
     return;
   }
   if (chore->deed == ASSEMBLE)
@@ -101,6 +102,8 @@ static void do_chore(struct runner *runner, int32_t task) {
   if (chore->deed == TO_HOST || chore->deed == TO_DEVICE) move_arena(runner, chore);
   if (chore->deed == CLEAR) mover_clear(&runner->mover, chore->offset, chore->size);
   if (chore->deed == PACK || chore->deed == UNPACK) move_diagonal(runner, chore);
+  if (chore->deed != JOIN)
+    timeline_mark(&member->timeline, chore->deed == ASSEMBLE ? ASSEMBLING : COPYING);
   foreman_finish(runner->foreman, task);
 }
 
@@ -122,6 +125,7 @@ static bool retire_messages(struct runner *runner, bool wait) {
     top->request_tasks[kept++] = top->request_tasks[k];
   }
   runner->pending = kept;
+  timeline_mark(&runner->member->timeline, wait ? WAITING : MESSAGING);
   return count > 0;
 }
 
@@ -133,6 +137,7 @@ static void run_batch(struct runner *runner, const struct live_batch *batch) {
   if (runner->mover.status == ILIUM_OK) runner->mover.status = ON(device, run_batch, &top->device);
   mover_finish(&runner->mover);
   ++runner->member->load.batches;
+  timeline_mark(&runner->member->timeline, COMPUTING);
   foreman_finish_batch(runner->foreman, batch);
 }
 

@@ -107,9 +107,9 @@ ilium_status estimate_condition(ilium_solver *solver, bool wanted) {
   if (factorization->has_rcond || factors_are_approximate(analysis) ||
       !(wanted || has_suspect_pivot(&factorization->report, epsilon_of(solver))))
     return ILIUM_OK;
-  const double growth = pivot_growth(&factorization->report);
-  const double doubtful =
-      SINGULAR_EPSILONS * epsilon_of(solver) * (growth <= SMALL_GROWTH ? 1 : growth);
+  const double growth =
+      grew_little(&factorization->report) ? 1 : pivot_growth(&factorization->report);
+  const double doubtful = SINGULAR_EPSILONS * epsilon_of(solver) * growth;
   if (!wanted && lean_rcond_exceeds(solver, doubtful)) return ILIUM_OK;
   const struct system system = oriented_system(solver, ILIUM_ADJOINT);
   const void *values = NULL;

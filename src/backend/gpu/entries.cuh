@@ -2,49 +2,8 @@
 #ifndef ILIUM_BACKEND_GPU_ENTRIES_CUH
 #define ILIUM_BACKEND_GPU_ENTRIES_CUH
 
+#include "backend/gpu/passes.cuh"
 #include "backend/gpu/sweep/sweep.cuh"
-
-constexpr int PASS_THREADS = 256;
-
-// Enough lanes to share a row that each has about eight entries of an average one.
-EVERYWHERE int lanes_for_rows(int64_t rows, int64_t entries) {
-  int lanes = 2;
-  while (lanes < WARP && 8 * rows * lanes < entries) lanes *= 2;
-  return lanes;
-}
-
-DEVICE int rows_starting_before(const matrix_tables &matrix, int64_t entry) {
-  int low = 0;
-  for (int high = matrix.n; low < high;) {
-    const int middle = low + (high - low) / 2;
-    if (matrix.starts[middle] < entry)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
-}
-
-// Calls visit(row, column, entry). Warps take equal runs of entries, so many share a dense row.
-template <class Visit>
-DEVICE void for_entries(const matrix_tables &matrix, Visit visit) {
-  const int64_t warps = int64_t{gridDim.x} * (PASS_THREADS / WARP), warp = grid_thread() / WARP;
-  const int64_t run = DIVIDE_UP(matrix.entries, warps), begin = warp * run,
-                end = MIN(begin + run, matrix.entries);
-  const int lane = lane_index(), found = rows_starting_before(matrix, lane % 2 ? end : begin + 1);
-  const int first_row = shuffle(found, 0) - 1, end_row = shuffle(found, 1);
-  const int lanes = lanes_for_rows(end_row - first_row, run);
-  for (int row = first_row + lane / lanes; row < end_row; row += WARP / lanes) {
-    const int64_t stop = MIN(matrix.starts[row + 1], end);
-    for (int64_t e = MAX(matrix.starts[row], begin) + lane % lanes; e < stop; e += lanes)
-      visit(row, matrix.columns[e], e);
-  }
-}
-
-template <class Visit>
-DEVICE void for_indices(int64_t count, Visit visit) {
-  for (int64_t k = grid_thread(); k < count; k += int64_t{gridDim.x} * blockDim.x) visit(k);
-}
 
 template <class T>
 __global__ void gather_values(const matrix_tables matrix, const T *given) {

@@ -76,6 +76,22 @@ cudaError_t send_overflow(const executor &gpu, const transfer &transfer);
 cudaError_t await_overflow(const executor &gpu);
 void close_overflow(const Overflow &overflow);
 
+template <class... Parameters, class... Arguments>
+cudaError_t launch_blocks(const executor &gpu, void (*kernel)(Parameters...), int64_t blocks,
+                          int threads, size_t shared_bytes, Arguments... arguments) {
+  constexpr size_t GRANTED_BY_DEFAULT = size_t{48} * 1024;
+  if (blocks == 0) return cudaSuccess;
+  if (shared_bytes > GRANTED_BY_DEFAULT)
+    CUDA_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  static_cast<int>(shared_bytes)));
+  return launch(kernel, static_cast<int>(blocks), threads, static_cast<int>(shared_bytes),
+                gpu.stream, arguments...);
+}
+
+inline cudaError_t clear(const executor &gpu, void *block, size_t bytes) {
+  return bytes == 0 ? cudaSuccess : cudaMemsetAsync(block, 0, bytes, gpu.stream);
+}
+
 // Each is as its namesake in struct backend. typed.cu defines them, once for each scalar type.
 template <class T>
 struct Launches {

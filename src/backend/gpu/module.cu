@@ -164,7 +164,7 @@ ilium_status load(executor *gpu, const matrix_tables *matrix, const plan *plan,
 }
 
 ilium_status start(executor *gpu, const matrix_tables *matrix, const plan_tables *tables) {
-  return call(gpu, tables, [&](auto typed) { return typed.start(*gpu, *matrix, *tables); });
+  return call(gpu, tables->scalar, [&](auto typed) { return typed.start(*gpu, *matrix, *tables); });
 }
 
 ilium_status run(executor *gpu, const plan_tables *tables, int32_t first, int32_t end) {

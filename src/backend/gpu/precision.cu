@@ -1,35 +1,24 @@
 // A complex number is two reals here, so these kernels serve both kinds.
 #include "backend/gpu/precision.cuh"
 
-#include <algorithm>
+#include "backend/gpu/passes.cuh"
 
 namespace {
-
-constexpr int THREADS = 256, LANES_PER_ROW = 8;
-
-// Calls visit(k) for this thread's share of 0 .. count.
-template <class Visit>
-DEVICE void for_share(int64_t count, Visit visit) {
-  const int64_t step = int64_t{gridDim.x} * THREADS;
-  for (int64_t k = int64_t{blockIdx.x} * THREADS + threadIdx.x; k < count; k += step) visit(k);
-}
 
 // Calls visit(place, scale) for this thread's share of the reals of vector v.
 template <class Visit>
 DEVICE void for_reals(const crossing &vectors, int v, Visit visit) {
   const int64_t length = int64_t{vectors.n} * vectors.parts;
-  for_share(length,
-            [&](int64_t k) { visit(v * length + k, vectors.scales[k >> (vectors.parts - 1)]); });
+  for_indices(length,
+              [&](int64_t k) { visit(v * length + k, vectors.scales[k >> (vectors.parts - 1)]); });
 }
 
 __global__ void round_entries(const matrix_tables matrix, int parts, const double *row_scale,
                               const double *column_scale, float *singles) {
   const double *values = static_cast<const double *>(matrix.values);
-  for_share(int64_t{matrix.n} * LANES_PER_ROW, [&](int64_t lane) {
-    const int64_t row = lane / LANES_PER_ROW, end = matrix.starts[row + 1] * parts;
-    for (int64_t k = matrix.starts[row] * parts + lane % LANES_PER_ROW; k < end; k += LANES_PER_ROW)
-      singles[k] = static_cast<float>(values[k] * row_scale[row] *
-                                      column_scale[matrix.columns[k >> (parts - 1)]]);
+  for_entries(matrix, [&](int row, int column, int64_t e) {
+    for (int64_t k = e * parts; k < (e + 1) * parts; ++k)
+      singles[k] = static_cast<float>(values[k] * row_scale[row] * column_scale[column]);
   });
 }
 
@@ -59,30 +48,22 @@ __global__ void widen_reals(const crossing vectors, double *to) {
     });
 }
 
-template <class... Parameters, class... Arguments>
-cudaError_t launch_over(const executor &gpu, int64_t work, void (*kernel)(Parameters...),
-                        Arguments... arguments) {
-  const int64_t blocks =
-      std::clamp<int64_t>(DIVIDE_UP(work, THREADS), 1, int64_t{8} * gpu.multiprocessors);
-  return launch(kernel, static_cast<int>(blocks), THREADS, 0, gpu.stream, arguments...);
-}
-
 } // namespace
 
 cudaError_t launch_round_matrix(const executor &gpu, const matrix_tables &matrix,
                                 const double *row_scale, const double *column_scale,
                                 float *singles) {
-  return launch_over(gpu, int64_t{matrix.n} * LANES_PER_ROW, round_entries, matrix,
-                     scalar_is_complex(matrix.scalar) ? 2 : 1, row_scale, column_scale, singles);
+  return launch_entries(gpu, round_entries, matrix, scalar_is_complex(matrix.scalar) ? 2 : 1,
+                        row_scale, column_scale, singles);
 }
 
 cudaError_t launch_round_vectors(const executor &gpu, const crossing &crossing,
                                  const double *from) {
-  CUDA_TRY(cudaMemsetAsync(crossing.sizes, 0, crossing.count * sizeof(double), gpu.stream));
-  CUDA_TRY(launch_over(gpu, DIVIDE_UP(crossing.n, 8), measure_reals, crossing, from));
-  return launch_over(gpu, crossing.n, round_reals, crossing, from);
+  CUDA_TRY(clear(gpu, crossing.sizes, crossing.count * sizeof(double)));
+  CUDA_TRY(launch_pass(gpu, measure_reals, DIVIDE_UP(crossing.n, 8), crossing, from));
+  return launch_pass(gpu, round_reals, crossing.n, crossing, from);
 }
 
 cudaError_t launch_widen_vectors(const executor &gpu, const crossing &crossing, double *to) {
-  return launch_over(gpu, crossing.n, widen_reals, crossing, to);
+  return launch_pass(gpu, widen_reals, crossing.n, crossing, to);
 }

@@ -17,45 +17,10 @@ auto for_card(const executor &gpu, Visit visit) {
   return gpu.modern ? visit(std::true_type{}) : visit(std::false_type{});
 }
 
-template <class... Parameters, class... Arguments>
-cudaError_t launch_blocks(const executor &gpu, void (*kernel)(Parameters...), int64_t blocks,
-                          int threads, size_t shared_bytes, Arguments... arguments) {
-  constexpr size_t GRANTED_BY_DEFAULT = size_t{48} * 1024;
-  if (blocks == 0) return cudaSuccess;
-  if (shared_bytes > GRANTED_BY_DEFAULT)
-    CUDA_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                  static_cast<int>(shared_bytes)));
-  return launch(kernel, static_cast<int>(blocks), threads, static_cast<int>(shared_bytes),
-                gpu.stream, arguments...);
-}
-
-// The blocks that stride over this many threads' work.
-int64_t pass_blocks(const executor &gpu, int64_t work) {
-  return std::min<int64_t>(DIVIDE_UP(work, PASS_THREADS), int64_t{8} * gpu.multiprocessors);
-}
-
-template <class... Parameters, class... Arguments>
-cudaError_t launch_pass(const executor &gpu, void (*kernel)(Parameters...), int64_t work,
-                        Arguments... arguments) {
-  return launch_blocks(gpu, kernel, pass_blocks(gpu, work), PASS_THREADS, 0, arguments...);
-}
-
-int lanes_for(const matrix_tables &matrix) { return lanes_for_rows(matrix.n, matrix.entries); }
-
-template <class... Parameters, class... Arguments>
-cudaError_t launch_entries(const executor &gpu, void (*kernel)(Parameters...),
-                           const matrix_tables &matrix, Arguments... arguments) {
-  return launch_pass(gpu, kernel, int64_t{matrix.n} * lanes_for(matrix), matrix, arguments...);
-}
-
 // The blocks for each system of a block-diagonal matrix: enough that a few systems fill the card.
 int share_of_blocks(const executor &gpu, const matrix_tables &matrix, const systems &systems) {
   const int blocks = std::min(DIVIDE_UP(matrix.n, PASS_THREADS), 8 * gpu.multiprocessors);
   return std::max(blocks / systems.count, 1);
-}
-
-cudaError_t clear(const executor &gpu, void *block, size_t bytes) {
-  return bytes == 0 ? cudaSuccess : cudaMemsetAsync(block, 0, bytes, gpu.stream);
 }
 
 struct BlockShape {

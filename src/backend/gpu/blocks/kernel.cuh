@@ -4,21 +4,7 @@
 #define ILIUM_BACKEND_GPU_BLOCKS_KERNEL_CUH
 
 #include "backend/gpu/blocks/unit.cuh"
-
-struct TicketRange {
-  int32_t first_portion, end_portion;
-  int *taken;    // starts at zero
-  int *finished; // units, by job
-};
-
-// The portion that holds a ticket, which is not before `portion`.
-DEVICE int advance_to(const plan_tables &plan, int64_t ticket, int portion, int end_portion) {
-  for (int passed = GRID_THREADS; passed == GRID_THREADS; portion += passed) {
-    const int probe = portion + 1 + thread_index();
-    passed = __syncthreads_count(probe < end_portion && plan.first_tickets[probe] <= ticket);
-  }
-  return portion;
-}
+#include "backend/gpu/tickets.cuh"
 
 DEVICE void await_job(const plan_tables &plan, int index, const int *finished) {
   const job waiting = plan.jobs[index];
@@ -48,18 +34,18 @@ DEVICE void report_sizes(const factor_report (&sizes)[GRID_WARPS], factor_report
 // multiprocessor.
 template <class T>
 __global__ void __launch_bounds__(GRID_THREADS, MODERN_CARD && sizeof(T) <= 8 ? 3 : 1)
-    run_grid_batches(const plan_tables plan, const GridTables<T> tables, const TicketRange range) {
+    run_grid_batches(const plan_tables plan, const GridTables<T> tables, const BatchRange range) {
   BlockUnit<T> &unit = shared_memory<BlockUnit<T>>();
   const PivotWatch watch = {plan.report, plan.failed, plan.rules.negligible};
   const bool traces = plan.times && threadIdx.x == 0;
   if (threadIdx.x < GRID_WARPS) unit.sizes[threadIdx.x] = {};
   for (int portion = range.first_portion;;) {
     const uint64_t taken = traces ? nanoseconds_now() : 0;
-    if (threadIdx.x == 0) unit.ticket = atomicAdd(range.taken, 1);
+    if (threadIdx.x == 0) unit.ticket = atomicAdd(range.tickets_taken, 1);
     __syncthreads();
     const int64_t ticket = plan.first_tickets[range.first_portion] + unit.ticket;
     if (ticket >= plan.first_tickets[range.end_portion]) break;
-    portion = advance_to(plan, ticket, portion, range.end_portion);
+    portion = portion_of(plan, ticket, portion, range.end_portion);
     const int index = plan.portions[portion].job;
     const int number =
         plan.portions[portion].first_unit + static_cast<int>(ticket - plan.first_tickets[portion]);

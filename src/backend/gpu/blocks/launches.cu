@@ -9,19 +9,6 @@
 
 namespace {
 
-template <class... Parameters, class... Arguments>
-cudaError_t launch_over(const executor &gpu, void (*kernel)(Parameters...), int64_t places,
-                        Arguments... arguments) {
-  const int64_t blocks =
-      std::clamp<int64_t>(DIVIDE_UP(places, GRID_THREADS), 1, int64_t{8} * gpu.multiprocessors);
-  return launch(kernel, static_cast<int>(blocks), GRID_THREADS, 0, gpu.stream, arguments...);
-}
-
-template <class Record>
-cudaError_t zero(const executor &gpu, Record *records, int64_t count) {
-  return cudaMemsetAsync(records, 0, count * sizeof *records, gpu.stream);
-}
-
 template <class Kernel>
 cudaError_t grant_shared(Kernel kernel, int bytes) {
   return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
@@ -38,18 +25,7 @@ cudaError_t GridLaunches<T>::load(executor &gpu, const matrix_tables &matrix,
   CUDA_TRY(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, run_grid_batches<T>,
                                                          GRID_THREADS, sizeof(BlockUnit<T>)));
   gpu.factor_blocks = gpu.multiprocessors * std::max(resident, 1);
-  return launch_over(gpu, locate_in_grid<T>, matrix.entries, matrix, plan, GridTables<T>(plan));
-}
-
-template <class T>
-cudaError_t GridLaunches<T>::start(executor &gpu, const matrix_tables &matrix,
-                                   const plan_tables &plan) {
-  CUDA_TRY(zero(gpu, static_cast<T *>(plan.factors), plan.factor_size));
-  CUDA_TRY(zero(gpu, plan.failed, plan.n));
-  CUDA_TRY(zero(gpu, plan.report, 1));
-  CUDA_TRY(zero(gpu, static_cast<int *>(gpu.counters.block), plan.job_count + 1));
-  if (plan.times) CUDA_TRY(zero(gpu, plan.times, plan.portion_count));
-  return launch_over(gpu, place_in_grid<T>, matrix.entries, matrix, plan);
+  return launch_entries(gpu, locate_in_grid<T>, matrix, plan, GridTables<T>(plan));
 }
 
 template <class T>
@@ -59,10 +35,10 @@ cudaError_t GridLaunches<T>::run(executor &gpu, const plan_tables &plan, int32_t
   const auto launch_batches = [&](const BatchLaunch &one) {
     return launch(run_grid_batches<T>, one.blocks, GRID_THREADS, sizeof(BlockUnit<T>), one.stream,
                   plan, GridTables<T>(plan),
-                  TicketRange{one.first_portion, one.end_portion, one.tickets_taken, counters + 1});
+                  BatchRange{one.first_portion, one.end_portion, one.tickets_taken, counters + 1});
   };
   if (gpu.baseline.launches) return run_baseline(gpu, first, end, launch_batches);
-  if (first > 0) CUDA_TRY(zero(gpu, counters, 1));
+  if (first > 0) CUDA_TRY(clear(gpu, counters, sizeof(int)));
   return launch_batches({first, end, counters, gpu.factor_blocks, gpu.stream});
 }
 
@@ -71,10 +47,10 @@ cudaError_t GridLaunches<T>::run_batch(executor &gpu, const plan_tables &plan) {
   CUDA_TRY(reserve(gpu, gpu.batch_counters, (plan.job_count + 1) * int64_t{sizeof(int)}));
   CUDA_TRY(grant_shared(run_grid_batches<T>, sizeof(BlockUnit<T>)));
   int *counters = static_cast<int *>(gpu.batch_counters.block);
-  CUDA_TRY(zero(gpu, counters, 1));
+  CUDA_TRY(clear(gpu, counters, sizeof(int)));
   return launch(run_grid_batches<T>, 2 * gpu.multiprocessors, GRID_THREADS, sizeof(BlockUnit<T>),
                 gpu.stream, plan, GridTables<T>(plan),
-                TicketRange{0, plan.portion_count, counters, counters + 1});
+                BatchRange{0, plan.portion_count, counters, counters + 1});
 }
 
 template <class T>
@@ -91,13 +67,13 @@ cudaError_t GridLaunches<T>::substitute(executor &gpu, const plan_tables &plan,
   T *vectors = static_cast<T *>(gpu.sweep_values.block);
   const auto pass = [&](bool inward, const void *from, void *to) {
     const bool by_rows = inward != orientation.transposed;
-    return launch_over(gpu, pass_gate<T>, n * count,
+    return launch_pass(gpu, pass_gate<T>, n * count,
                        Gate{by_rows ? plan.row_position : plan.column_position,
                             by_rows ? plan.row_scale : plan.column_scale, n, count,
                             orientation.conjugated, inward},
                        static_cast<const T *>(from), static_cast<T *>(to));
   };
-  CUDA_TRY(zero(gpu, counters, 2 * each_way));
+  CUDA_TRY(clear(gpu, counters, 2 * each_way * sizeof(int)));
   // Not in load: clang 15 loses a kernel that is named before its parameters' types are in use.
   CUDA_TRY(grant_shared(sweep_grid<T>, sizeof(BandMemory<T>)));
   CUDA_TRY(pass(true, b, vectors));

@@ -8,12 +8,7 @@
 #define ILIUM_BACKEND_GPU_FACTOR_KERNEL_CUH
 
 #include "backend/gpu/factor/panel.cuh"
-
-struct BatchRange {
-  int32_t first_portion, end_portion;
-  int *tickets_taken; // starts at zero
-  int *finished;      // units, by job
-};
+#include "backend/gpu/tickets.cuh"
 
 template <class T>
 DEVICE region region_of(const plan_tables &plan, const Unit<T> &unit, int index) {
@@ -88,17 +83,6 @@ DEVICE void read_ahead(const plan_tables &plan, Unit<T> &unit, int first, int co
   for (int side = 0; side < method_sides(plan.method); ++side)
     if (thread * LINE < front.rows * min(front.pivots, int{Shape<T>::TILE}))
       prefetch(panel_of<T>(plan, front, side) + thread * LINE);
-}
-
-// Tickets only grow, so the search goes on from the block's previous portion.
-DEVICE int portion_of(const plan_tables &plan, int64_t ticket, int portion, int end_portion) {
-  for (;;) {
-    const int probe = portion + 1 + thread_index();
-    const int passed =
-        __syncthreads_count(probe < end_portion && plan.first_tickets[probe] <= ticket);
-    portion += passed;
-    if (passed < static_cast<int>(blockDim.x)) return portion;
-  }
 }
 
 // A panel needs its GETRF only for the last step. If that is still running, the panel waits for

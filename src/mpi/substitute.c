@@ -22,8 +22,7 @@ static ilium_status reserve_room(struct member *member, int32_t width) {
   int64_t scratch_rows = WIDEST_BAND;
   for (int32_t s = 0; s < share->front_count; ++s) {
     const struct grid *grid = &share->fronts[s].grid;
-    scratch_rows =
-        MAX(scratch_rows, (int64_t)(grid->blocks - grid->pivot_blocks + 1) * grid->width);
+    scratch_rows = MAX(scratch_rows, (int64_t)(grid->blocks + 1) * grid->width);
   }
   sweep_room_free(room);
   room->forest = NEW(context, char, share->forest.n *row);

@@ -1,6 +1,7 @@
 /* Substitution through the spread fronts, driven by messages. The owner of a diagonal block adds up
- * the other ranks' sums for it, solves, and sends the result to those that multiply by it. A rank
- * uses the blocks that were solved first, first, so that it waits for only one at a time.
+ * the other ranks' sums for it, solves, and sends the result to those that multiply by it. A
+ * strip's "near" blocks, which reach to the rank's next strip, are multiplied one at a time, since
+ * others wait for them. All the rest is one product on the rank's threads.
  *
  * A row of `sums`, `known` or the scratch holds one position of every vector. Lᴴ is swept as Lᵀ on
  * the conjugates. */
@@ -10,12 +11,15 @@
 
 #include <string.h>
 
+/* Threads share a product in pieces of one size, so its result does not depend on their number. */
+enum { PIECE_ROWS = 512, PIECE_COLUMNS = 32 };
+
 struct sweep {
   struct member *member;
   const struct plan_tables *tables;
   int32_t count;
   scalar *sums, *known;
-  scalar *inbox, *border; /* a block's rows, and the rank's rows of the border */
+  scalar *inbox, *stack; /* a block's rows, and all the rank's rows of the front */
 
   int side;
   bool divides; /* by the pivots; otherwise the diagonal is ones and its tiles have swaps */
@@ -67,19 +71,19 @@ static void await_solutions(struct sweep *sweep, int32_t last, int32_t step) {
                     block_rows(sweep, sweep->known, sweep->arrived), sweep->arrived);
 }
 
-/* A tile of a strip's columns, from row 0 of the strip. */
+/* A tile of a strip's columns, or part of one, from row 0 of the strip. */
 struct tile {
   const scalar *at;
   int32_t stride, width;
 };
 
-static struct tile tile_of(const struct sweep *sweep, int32_t j, int32_t column) {
+static struct tile tile_of(const struct sweep *sweep, int32_t j, int32_t column, int32_t width) {
   const struct strip *strip = strip_of(&sweep->member->load.share, sweep->front, j);
   const int32_t tile = sweep->tables->tiling.tile;
   return (struct tile){(const scalar *)sweep->tables->factors + strip->sides[sweep->side] +
                            trapezoid_column(strip->stride, tile, column),
                        trapezoid_stride(strip->stride, tile, column),
-                       MIN(tile, block_size(sweep->grid, j) - column)};
+                       MIN(width, block_size(sweep->grid, j) - column)};
 }
 
 /* With T as some rows of a tile: `below` -= T `level` going forward, or `level` -= Tᵀ `below`. */
@@ -97,16 +101,29 @@ static void multiply(const struct sweep *sweep, bool forward, struct tile tile, 
                   count, tile.at + top, tile.stride, BLAS_SCALAR(1), to, count);
 }
 
-/* The same for all of strip j, and the rank's rows of block i or, past the pivots, the border. */
-static void multiply_strip(const struct sweep *sweep, bool forward, int32_t i, int32_t j,
-                           scalar *level, scalar *below) {
-  const struct grid *grid = sweep->grid;
-  const int32_t row = sweep->front->cell.row, top = stacked_before(grid, row, i);
-  const int32_t rows =
-      i < grid->pivot_blocks ? block_size(grid, i) : stacked_before(grid, row, grid->blocks) - top;
-  for (int32_t column = 0; column < block_size(grid, j); column += sweep->tables->tiling.tile)
-    multiply(sweep, forward, tile_of(sweep, j, column), top + strip_shift(grid, row, j), rows,
-             level + (int64_t)column * sweep->count, below);
+static int32_t stacked(const struct sweep *sweep, int32_t block) {
+  return stacked_before(sweep->grid, sweep->front->cell.row, block);
+}
+
+/* The same for strip j and the rank's rows of blocks first .. end, which lie in the stack. */
+static void multiply_strip(const struct sweep *sweep, bool forward, int32_t j, int32_t first,
+                           int32_t end) {
+  const int32_t top = stacked(sweep, first), bottom = stacked(sweep, end);
+  const int32_t shift = strip_shift(sweep->grid, sweep->front->cell.row, j);
+  const int32_t size = block_size(sweep->grid, j), tile = sweep->tables->tiling.tile;
+  const int32_t width = forward ? tile : MIN(tile, PIECE_COLUMNS);
+  const int32_t pieces = forward ? DIVIDE_UP(bottom - top, PIECE_ROWS) : DIVIDE_UP(size, width);
+  const int64_t count = sweep->count, steps = count * size * (bottom - top);
+  scalar *level = block_rows(sweep, forward ? sweep->known : sweep->sums, j);
+#pragma omp parallel for num_threads(context_threads_for(sweep->member->context, steps))
+  for (int32_t piece = 0; piece < pieces; ++piece) {
+    const int32_t row = forward ? top + piece * PIECE_ROWS : top;
+    const int32_t rows = forward ? MIN(PIECE_ROWS, bottom - row) : bottom - top;
+    const int32_t last = forward ? size : (piece + 1) * width;
+    for (int32_t column = forward ? 0 : piece * width; column < last; column += width)
+      multiply(sweep, forward, tile_of(sweep, j, column, width), row + shift, rows,
+               level + column * count, sweep->stack + row * count);
+  }
 }
 
 static void swap_rows(const struct sweep *sweep, int32_t position, int32_t width, bool undo) {
@@ -147,7 +164,7 @@ static void solve_block(const struct sweep *sweep, bool forward, int32_t j) {
   memcpy(x, block_rows(sweep, sweep->sums, j), sizeof *x * (size_t)block_scalars(sweep, j));
   for (int32_t done = 0; done < size; done += step) {
     const int32_t column = forward ? done : ((size - 1) & -step) - done;
-    const struct tile tile = tile_of(sweep, j, column);
+    const struct tile tile = tile_of(sweep, j, column, step);
     const int32_t end = column + tile.width;
     scalar *level = x + (int64_t)column * sweep->count, *below = x + (int64_t)end * sweep->count;
     if (forward)
@@ -162,17 +179,13 @@ static void solve_block(const struct sweep *sweep, bool forward, int32_t j) {
   }
 }
 
-/* Adds the border's rows to the sums, or fills them with what is known. */
-static void move_border(const struct sweep *sweep, bool forward) {
-  const int32_t row = sweep->front->cell.row;
-  const int32_t top = stacked_before(sweep->grid, row, sweep->grid->pivot_blocks);
-  const int32_t rows = stacked_before(sweep->grid, row, sweep->grid->blocks) - top;
-  const int32_t *positions =
-      sweep->member->load.share.stacked_positions + sweep->front->stack + top;
+/* Adds the stack's rows of blocks first .. end to the sums, or fills them with what is known. */
+static void move_rows(const struct sweep *sweep, bool forward, int32_t first, int32_t end) {
+  const int32_t *positions = sweep->member->load.share.stacked_positions + sweep->front->stack;
   const int64_t count = sweep->count;
-  for (int32_t i = 0; i < rows; ++i)
+  for (int32_t i = stacked(sweep, first), bottom = stacked(sweep, end); i < bottom; ++i)
     for (int64_t v = 0; v < count; ++v) {
-      scalar *own = &sweep->border[i * count + v];
+      scalar *own = &sweep->stack[i * count + v];
       if (!forward)
         *own = positions[i] == NOT_HELD ? 0 : sweep->known[positions[i] * count + v];
       else if (positions[i] != NOT_HELD)
@@ -180,14 +193,15 @@ static void move_border(const struct sweep *sweep, bool forward) {
     }
 }
 
+/* The end of strip j's near blocks. */
+static int32_t near_end(const struct grid *grid, int32_t j) {
+  return MIN(j + grid->columns + 1, grid->pivot_blocks);
+}
+
 static void forward_block(struct sweep *sweep, int32_t i) {
   const struct grid *grid = sweep->grid;
   const struct cell cell = sweep->front->cell;
-  for (int32_t j = cell.column; i % grid->rows == cell.row && j < i; j += grid->columns) {
-    await_solutions(sweep, j, grid->columns);
-    multiply_strip(sweep, true, i, j, block_rows(sweep, sweep->known, j),
-                   block_rows(sweep, sweep->sums, i));
-  }
+  move_rows(sweep, true, i, i + 1);
   if (!owns(sweep, i)) {
     send_block(sweep, grid_owner(grid, i, i), TAG_SUM, sweep->sums, i);
     return;
@@ -200,27 +214,29 @@ static void forward_block(struct sweep *sweep, int32_t i) {
 
 static void forward_front(struct sweep *sweep) {
   const struct grid *grid = sweep->grid;
-  sweep->arrived = sweep->front->cell.column;
-  for (int32_t i = 0; i < grid->pivot_blocks; ++i) forward_block(sweep, i);
-  memset(sweep->border, 0,
-         sizeof(scalar) * (size_t)(grid->blocks - grid->pivot_blocks) * grid->width * sweep->count);
-  for (int32_t j = sweep->front->cell.column; j < grid->pivot_blocks; j += grid->columns) {
+  const struct cell cell = sweep->front->cell;
+  sweep->arrived = cell.column;
+  memset(sweep->stack, 0, sizeof(scalar) * (size_t)stacked(sweep, grid->blocks) * sweep->count);
+  for (int32_t i = 0; i < MIN(cell.column + 1, grid->pivot_blocks); ++i) forward_block(sweep, i);
+  for (int32_t j = cell.column; j < grid->pivot_blocks; j += grid->columns) {
     await_solutions(sweep, j, grid->columns);
-    multiply_strip(sweep, true, grid->pivot_blocks, j, block_rows(sweep, sweep->known, j),
-                   sweep->border);
+    for (int32_t i = j + 1; i < near_end(grid, j); ++i) {
+      if (i % grid->rows == cell.row) multiply_strip(sweep, true, j, i, i + 1);
+      forward_block(sweep, i);
+    }
+    multiply_strip(sweep, true, j, near_end(grid, j), grid->blocks);
   }
-  move_border(sweep, true);
+  move_rows(sweep, true, grid->pivot_blocks, grid->blocks);
 }
 
 static void backward_block(struct sweep *sweep, int32_t j) {
   const struct grid *grid = sweep->grid;
-  const struct cell cell = sweep->front->cell;
-  scalar *sums = block_rows(sweep, sweep->sums, j);
-  multiply_strip(sweep, false, grid->pivot_blocks, j, sums, sweep->border);
-  for (int32_t i = grid->pivot_blocks - 1; i > j; --i) {
-    if (i % grid->rows != cell.row) continue;
+  multiply_strip(sweep, false, j, near_end(grid, j), grid->blocks);
+  for (int32_t i = near_end(grid, j) - 1; i > j; --i) {
+    if (i % grid->rows != sweep->front->cell.row) continue;
     await_solutions(sweep, i, -1);
-    multiply_strip(sweep, false, i, j, sums, block_rows(sweep, sweep->known, i));
+    move_rows(sweep, false, i, i + 1);
+    multiply_strip(sweep, false, j, i, i + 1);
   }
   if (!owns(sweep, j)) {
     send_block(sweep, grid_owner(grid, j, j), TAG_SUM, sweep->sums, j);
@@ -235,7 +251,7 @@ static void backward_block(struct sweep *sweep, int32_t j) {
 static void backward_front(struct sweep *sweep) {
   const struct grid *grid = sweep->grid;
   sweep->arrived = grid->pivot_blocks - 1;
-  move_border(sweep, false);
+  move_rows(sweep, false, grid->pivot_blocks, grid->blocks);
   for (int32_t j = grid->pivot_blocks - 1; j >= 0; --j)
     if (j % grid->columns == sweep->front->cell.column) backward_block(sweep, j);
   await_solutions(sweep, 0, -1);
@@ -248,7 +264,7 @@ static void sweep_fronts(struct sweep *sweep, bool forward, int side) {
   for (int32_t s = 0; s < share->front_count; ++s) {
     sweep->front = &share->fronts[forward ? s : share->front_count - 1 - s];
     sweep->grid = &sweep->front->grid;
-    sweep->border = sweep->inbox + (int64_t)sweep->grid->width * sweep->count;
+    sweep->stack = sweep->inbox + (int64_t)sweep->grid->width * sweep->count;
     sweep->pending = 0;
     (forward ? forward_front : backward_front)(sweep);
     team_wait(&sweep->member->team, sweep->pending, sweep->member->load.top.requests);

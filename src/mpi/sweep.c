@@ -93,12 +93,14 @@ static void multiply(const struct sweep *sweep, bool forward, struct tile tile, 
   scalar *to = forward ? below : level;
   const int32_t count = sweep->count;
   if (rows == 0) return;
-  if (count == 1) BLAS(gemv)
-  (CblasColMajor, forward ? CblasNoTrans : CblasTrans, rows, tile.width, BLAS_SCALAR(-1),
-   tile.at + top, tile.stride, from, 1, BLAS_SCALAR(1), to, 1);
-  else BLAS(gemm)(CblasColMajor, CblasNoTrans, forward ? CblasTrans : CblasNoTrans, count,
-                  forward ? rows : tile.width, forward ? tile.width : rows, BLAS_SCALAR(-1), from,
-                  count, tile.at + top, tile.stride, BLAS_SCALAR(1), to, count);
+  if (count == 1) {
+    (BLAS(gemv))(CblasColMajor, forward ? CblasNoTrans : CblasTrans, rows, tile.width,
+                 BLAS_SCALAR(-1), tile.at + top, tile.stride, from, 1, BLAS_SCALAR(1), to, 1);
+    return;
+  }
+  (BLAS(gemm))(CblasColMajor, CblasNoTrans, forward ? CblasTrans : CblasNoTrans, count,
+               forward ? rows : tile.width, forward ? tile.width : rows, BLAS_SCALAR(-1), from,
+               count, tile.at + top, tile.stride, BLAS_SCALAR(1), to, count);
 }
 
 static int32_t stacked(const struct sweep *sweep, int32_t block) {

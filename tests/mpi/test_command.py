@@ -1,5 +1,6 @@
 """`ilium-mpi` gives the verdicts of `ilium`. ILIUM_RANKS, such as 2,7, asks for every matrix."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -49,6 +50,36 @@ class Cases(OnRanks, test_cases.CommandTest):
         ]:
             with self.subTest(name):
                 self.check(cases[name], [])
+
+
+class Threads(OnRanks, test_cases.CommandTest):
+    def test_threads_share_the_sweep_of_a_large_front(self):
+        self.report("generate", "convection3d", "30", "-o", "a.mtx")
+        run = self.solve("a.mtx", "--threads", "2", "--device", "cpu")
+        self.assertLessEqual(run["backward_error"], 1e-14)
+        self.assertLessEqual(run["refinement_steps"], 1)
+
+
+class Trace(OnRanks, test_cases.CommandTest):
+    ranks = 3
+
+    def setUp(self):
+        super().setUp()
+        self.report("generate", "convection3d", "12", "-o", "a.mtx")
+
+    def test_each_rank_has_a_track_without_gaps(self):
+        self.solve("a.mtx", "--trace", "trace.json")
+        spans = json.loads((self.folder / "trace.json").read_text())["traceEvents"]
+        for rank in range(self.ranks):
+            track = [span for span in spans if span["tid"] == rank]
+            self.assertLessEqual({"subtrees", "assembly", "batches"}, {s["name"] for s in track})
+            for before, after in itertools.pairwise(track):
+                self.assertAlmostEqual(before["ts"] + before["dur"], after["ts"], places=2)
+
+    def test_a_trace_that_cannot_be_written_ends_all_ranks(self):
+        report = self.report("solve", "a.mtx", "--trace", "missing/trace.json")
+        self.assertNotEqual(report["status"], "ok")
+        self.assertIn("missing/trace.json", report["message"])
 
 
 class Forecast(OnRanks, test_cases.CommandTest):

@@ -28,7 +28,7 @@ ilium_status run_forecast(struct context *context, const struct request *request
       .mapping = (enum mapping)solver->options.mapping,
       .machine = &analysis->machine,
       .on_host = on_host,
-      .staged = !on_host && solver->options.transport == TRANSPORT_HOST,
+      .staged = !on_host && solver->options.transport != TRANSPORT_DEVICE,
       .link_bytes = 1e9 * (double)(request->link > 0 ? request->link : USUAL_LINK_GIGABYTES)};
   report->forecasts = NEW(context, struct forecast, cluster.ranks);
   if (!report->forecasts) return OUT_OF_MEMORY(context);

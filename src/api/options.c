@@ -47,8 +47,9 @@ static const struct option OPTIONS[] = {
            "Whether large fronts are stored as blocks of low rank, and solves iterate"),
     OPTION(compression_tolerance, "real", "auto", "1e-15..0.1",
            "The norm that a block of the scaled matrix's factors may lose. auto is 1e-4"),
-    OPTION(transport, "choice", "host", "host|device",
-           "How tiles move between ranks' GPUs: through pinned host memory, or by a GPU-aware MPI"),
+    OPTION(transport, "choice", "auto", "auto|host|device",
+           "How tiles move between ranks' GPUs. auto is device with a GPU-aware MPI, and else "
+           "pinned host memory"),
     OPTION(threads, "integer", "auto", "1..1024",
            "CPU threads. auto is the cores that this process may use"),
     OPTION(device_memory, "bytes", "auto", "1e3..1e15",

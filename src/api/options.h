@@ -15,7 +15,7 @@ enum conflicts { CONFLICTS_ORDERED, CONFLICTS_ATOMIC };
 enum compression_choice { COMPRESSION_NONE, COMPRESSION_BLR };
 enum executor_choice { EXECUTOR_NATIVE, EXECUTOR_STARPU };
 enum singular_choice { SINGULAR_REPORT, SINGULAR_SOLVE };
-enum transport_choice { TRANSPORT_HOST, TRANSPORT_DEVICE };
+enum transport_choice { TRANSPORT_AUTO, TRANSPORT_HOST, TRANSPORT_DEVICE };
 enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
 
 /* Zeroed, these are the defaults. A number is 0 for "auto". */

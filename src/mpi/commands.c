@@ -17,14 +17,25 @@ static ilium_status open_device(struct member *member, bool gpu) {
   return (gpu ? device_open_gpu : device_open_cpu)(member->context, &member->device);
 }
 
-/* Open MPI and MPICH have this extension. The MPI that runs may not be the one that was built with.
- */
-static ilium_status check_transport(const struct member *member) {
-  int (*supports_cuda)(void) = NULL;
-  *(void **)&supports_cuda = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
-  if (!member->sends_from_device || (supports_cuda && supports_cuda())) return ILIUM_OK;
+/* Open MPI and MPICH have this query, and the MPI that runs may not be the one that was built with.
+ * Open MPI 4 answers for its build, even while its setting opal_cuda_support is off. */
+static bool mpi_reads_gpu_memory(void) {
+  int (*query)(void) = NULL;
+  *(void **)&query = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+  const bool *built = dlsym(RTLD_DEFAULT, "opal_built_with_cuda_support");
+  const bool *switched_on = dlsym(RTLD_DEFAULT, "opal_cuda_support");
+  return query && query() && !(built && *built && switched_on && !*switched_on);
+}
+
+static ilium_status choose_transport(struct member *member, enum transport_choice choice) {
+  const bool wanted = choice != TRANSPORT_HOST && !member->device.backend->on_host;
+  int works = wanted && mpi_reads_gpu_memory();
+  team_reduce(&member->team, &works, 1, MPI_INT, MPI_MIN);
+  member->sends_from_device = works;
+  if (works || !wanted || choice == TRANSPORT_AUTO) return ILIUM_OK;
   return FAIL(member->context, ILIUM_RESOURCES,
-              "this MPI does not report that it can read GPU memory; use the transport host");
+              "this MPI does not report that it can read GPU memory; switch its CUDA support on, "
+              "or use the transport host");
 }
 
 /* All ranks use one kind of device, since a strip's layout follows its tile. */
@@ -35,9 +46,7 @@ static ilium_status place_together(struct member *member, const struct command *
   if (status != ILIUM_OK && command->device == DEVICE_AUTO)
     status = team_agree(team, open_device(member, false));
   TRY(status);
-  member->sends_from_device =
-      command->transport == TRANSPORT_DEVICE && !member->device.backend->on_host;
-  TRY(team_agree(team, check_transport(member)));
+  TRY(team_agree(team, choose_transport(member, (enum transport_choice)command->transport)));
   describe_machine(&member->device, command->scalar, command->schedule, command->priority,
                    &member->machine);
   int tiles[2] = {member->machine.tiling.tile, -member->machine.tiling.tile};

@@ -4,12 +4,18 @@
 #include "api/rig.h"
 #include "ilium_mpi.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 static int world_rank, world_size;
+static bool denies_gpu_memory;
 
 /* Any MPI can read the emulator's memory. */
-ILIUM_API int MPIX_Query_cuda_support(void) { return target() == EMULATOR; }
+ILIUM_API int MPIX_Query_cuda_support(void) {
+  int (*query)(void) = NULL;
+  *(void **)&query = dlsym(RTLD_NEXT, "MPIX_Query_cuda_support");
+  return target() == EMULATOR ? !denies_gpu_memory : query && query();
+}
 
 /* Rows are shared evenly, or among the odd ranks, or all lie on the last. */
 enum deal { EVEN, ODD_RANKS, LAST_RANK, DEAL_COUNT };
@@ -76,8 +82,7 @@ static bool gather_party(struct party *party, int count, const struct sample *sa
   assert_int_equal(ilium_mpi_create(party->ranks, &party->solver), ILIUM_OK);
   OK(party, ilium_mpi_set(party->solver, "device", target() == CPU ? "cpu" : "gpu"));
   OK(party, ilium_mpi_set(party->solver, "mapping", variant % 2 ? "3d" : "2d"));
-  if (target() == EMULATOR && variant % 3 == 1)
-    OK(party, ilium_mpi_set(party->solver, "transport", "device"));
+  OK(party, ilium_mpi_set(party->solver, "transport", variant % 3 == 1 ? "auto" : "host"));
   return true;
 }
 
@@ -297,6 +302,24 @@ static void one_rank_s_mistake_is_everybody_s_verdict(void **state) {
   free(sample.a);
 }
 
+static void tiles_pass_through_the_host_unless_every_rank_s_mpi_reads_the_gpu(void **state) {
+  (void)state;
+  if (target() != EMULATOR) return;
+  struct sample sample = drawn(UNSYMMETRIC, 0, 70);
+  struct party party;
+  assert_true(gather_party(&party, world_size, &sample, 0));
+  denies_gpu_memory = party.rank == party.count - 1;
+  OK(&party, ilium_mpi_set(party.solver, "transport", "device"));
+  expect_verdict(&party, analyze_part(&party), ILIUM_RESOURCES, "use the transport host");
+  OK(&party, ilium_mpi_set(party.solver, "transport", "auto"));
+  OK(&party, analyze_part(&party));
+  OK(&party, factor_part(&party));
+  OK(&party, solve_parts(&party, ILIUM_PLAIN, 1, NULL));
+  denies_gpu_memory = false;
+  end_party(&party);
+  free(sample.a);
+}
+
 static ilium_status make_call(const struct party *party, int call) {
   return call == 0   ? analyze_part(party)
          : call == 1 ? factor_part(party)
@@ -392,6 +415,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(refactoring_repeats_bit_for_bit),
       cmocka_unit_test(failed_pivots_are_delayed),
       cmocka_unit_test(one_rank_s_mistake_is_everybody_s_verdict),
+      cmocka_unit_test(tiles_pass_through_the_host_unless_every_rank_s_mpi_reads_the_gpu),
       cmocka_unit_test(a_failure_on_one_rank_never_hangs),
       cmocka_unit_test(solvers_leak_no_communicator),
   };

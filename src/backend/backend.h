@@ -157,6 +157,9 @@ struct backend {
   ilium_status (*end_segment)(struct executor *executor, const struct transfer *transfer,
                               const struct matrix_tables *matrix, const struct plan_tables *next);
 
+  /* Whether `finish` would have to wait. NULL for the host. */
+  bool (*is_busy)(struct executor *executor);
+
   /* Makes copies with a block of host memory faster if it can, until it is called with 0 bytes.
    * NULL for the host. */
   void (*pin)(struct executor *executor, void *block, int64_t bytes);

@@ -138,8 +138,7 @@ static inline int64_t mail_length(const struct member *member, const struct spre
 }
 
 /* Without help from the kernel or the network, MPI moves only a little of each message whenever
- * both ends call it, which is between batches. So a strip travels as several messages, side by
- * side. */
+ * both ends call it. So a strip travels as several messages, side by side. */
 enum { PIECE_SIZE = 96 << 10, MOST_PIECES = 48 };
 
 static inline int pieces_of(const struct member *member, const struct chore *chore) {

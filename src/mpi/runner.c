@@ -3,11 +3,16 @@
 
 #include <string.h>
 
+/* Seconds without progress after which a rank stops tending its messages, and its own sends. */
+static const double MESSAGE_PATIENCE = 1e-4, SEND_PATIENCE = 1.5e-3;
+
 struct runner {
   struct member *member;
   struct top *top;
   struct foreman *foreman;
-  int pending;        /* requests */
+  int pending, sends; /* requests, and those of them that send */
+  double moved_at;    /* when a request last ended */
+  double sent_at;     /* when a send last began or ended */
   struct mover mover; /* which has the status */
 };
 
@@ -86,7 +91,10 @@ static void post(struct runner *runner, int32_t task) {
         chore->deed == SEND ? team_post_send(&member->team, chore->peer, tag, data, bytes)
                             : team_post_receive(&member->team, chore->peer, tag, data, bytes);
   }
-  if (chore->deed == SEND) member->load.sent_bytes += bytes_of(member, chore->size);
+  if (chore->deed != SEND) return;
+  runner->sends += pieces;
+  runner->sent_at = seconds_now();
+  member->load.sent_bytes += bytes_of(member, chore->size);
 }
 
 static void do_chore(struct runner *runner, int32_t task) {
@@ -107,34 +115,59 @@ static void do_chore(struct runner *runner, int32_t task) {
   foreman_finish(runner->foreman, task);
 }
 
-/* Gives whether any message has ended. */
+static void end_piece(struct runner *runner, int32_t task) {
+  runner->moved_at = seconds_now();
+  if (runner->member->load.program.chores[task].deed == SEND) {
+    --runner->sends;
+    runner->sent_at = runner->moved_at;
+  }
+  if (--runner->top->open_pieces[task] == 0) foreman_finish(runner->foreman, task);
+}
+
+/* Gives whether any request has ended. */
 static bool retire_messages(struct runner *runner, bool wait) {
   struct team *team = &runner->member->team;
   struct top *top = runner->top;
   int count = 0, kept = 0;
-  if (runner->pending == 0) return false;
   team_note(team, (wait ? MPI_Waitsome : MPI_Testsome)(runner->pending, top->requests, &count,
                                                        top->completed, MPI_STATUSES_IGNORE));
   for (int k = 0; k < runner->pending; ++k) {
     if (top->requests[k] == MPI_REQUEST_NULL) {
-      if (--top->open_pieces[top->request_tasks[k]] == 0)
-        foreman_finish(runner->foreman, top->request_tasks[k]);
+      end_piece(runner, top->request_tasks[k]);
       continue;
     }
     top->requests[kept] = top->requests[k];
     top->request_tasks[kept++] = top->request_tasks[k];
   }
   runner->pending = kept;
-  timeline_mark(&runner->member->timeline, wait ? WAITING : MESSAGING);
   return count > 0;
 }
 
+/* Within a machine it is the two ranks that copy a message, so a batch on the sender's processor
+ * would keep the receiver waiting. Messages therefore go first for as long as they move. */
+static bool tends_messages(struct runner *runner) {
+  struct member *member = runner->member;
+  if (runner->pending == 0) return false;
+  const bool moved = retire_messages(runner, false);
+  timeline_mark(&member->timeline, MESSAGING);
+  if (moved) return true;
+  if (!member->device.backend->on_host || member->team.neighbour_count < member->team.count)
+    return false;
+  const double now = seconds_now();
+  return now < runner->moved_at + MESSAGE_PATIENCE ||
+         (runner->sends > 0 && now < runner->sent_at + SEND_PATIENCE);
+}
+
+/* A GPU leaves the host free to keep the messages moving. */
 static void run_batch(struct runner *runner, const struct live_batch *batch) {
   const struct device *device = &runner->member->device;
   struct top *top = runner->top;
   top->device.portion_count = batch->count;
   move(runner, false, top->batch, 0, (char *)batch, sizeof *batch, 1);
   if (runner->mover.status == ILIUM_OK) runner->mover.status = ON(device, run_batch, &top->device);
+  while (runner->pending > 0 && !runner->member->team.error && !device->backend->on_host &&
+         device->backend->is_busy(device->executor))
+    retire_messages(runner, false);
   mover_finish(&runner->mover);
   ++runner->member->load.batches;
   timeline_mark(&runner->member->timeline, COMPUTING);
@@ -142,19 +175,22 @@ static void run_batch(struct runner *runner, const struct live_batch *batch) {
 }
 
 ilium_status run_program(struct member *member, struct foreman *foreman, ilium_status status) {
-  struct runner runner = {member, &member->load.top, foreman, 0, {member, status, 0}};
+  struct runner runner = {
+      .member = member, .top = &member->load.top, .foreman = foreman, .mover = {member, status, 0}};
   struct live_batch batch = {0};
   member->load.sent_bytes = member->load.batches = 0;
   while (foreman->unfinished > 0 && !member->team.error) {
     const int32_t chore = foreman_next_chore(foreman);
     if (chore != NO_TASK) {
       do_chore(&runner, chore);
-    } else if (!retire_messages(&runner, false)) {
+    } else if (!tends_messages(&runner)) {
       foreman_collect(foreman, &batch);
-      if (batch.count > 0)
+      if (batch.count > 0) {
         run_batch(&runner, &batch);
-      else
+      } else {
         retire_messages(&runner, true);
+        timeline_mark(&member->timeline, WAITING);
+      }
     }
   }
   if (member->sends_from_device &&

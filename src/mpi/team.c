@@ -28,17 +28,18 @@ bool mpi_is_running(void) {
 /* Neighbours divide the cores that any of them may use. */
 static void count_threads(struct team *team) {
   cpu_set_t cores;
-  int neighbours = 1;
   if (sched_getaffinity(0, sizeof cores, &cores) != 0) memset(&cores, -1, sizeof cores);
-  CALL(team, MPI_Comm_size(team->neighbours, &neighbours));
   CALL(team,
        MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, team->neighbours));
-  team->threads = MAX(1, MIN(omp_get_max_threads(), CPU_COUNT(&cores) / neighbours));
+  team->threads = MAX(1, MIN(omp_get_max_threads(), CPU_COUNT(&cores) / team->neighbour_count));
   team_reduce(team, &team->threads, 1, MPI_INT, MPI_MIN);
 }
 
 ilium_status team_open(struct context *context, MPI_Comm communicator, struct team *team) {
-  *team = (struct team){.context = context, .ranks = MPI_COMM_NULL, .neighbours = MPI_COMM_NULL};
+  *team = (struct team){.context = context,
+                        .ranks = MPI_COMM_NULL,
+                        .neighbours = MPI_COMM_NULL,
+                        .neighbour_count = 1};
   int joins_two_groups = 0;
   CALL(team, MPI_Comm_test_inter(communicator, &joins_two_groups));
   if (joins_two_groups) return ILIUM_INVALID;
@@ -48,6 +49,7 @@ ilium_status team_open(struct context *context, MPI_Comm communicator, struct te
   CALL(team,
        MPI_Comm_split_type(team->ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &team->neighbours));
   CALL(team, MPI_Comm_rank(team->neighbours, &team->seat));
+  CALL(team, MPI_Comm_size(team->neighbours, &team->neighbour_count));
   count_threads(team);
   return team->error ? ILIUM_RESOURCES : ILIUM_OK;
 }

@@ -20,6 +20,7 @@ struct team {
   struct context *context;
   MPI_Comm ranks, neighbours; /* the second are those that share this rank's machine */
   int rank, count;
+  int neighbour_count;
   int seat;    /* among the neighbours */
   int threads; /* the fewest cores that any rank has to itself */
   int error;   /* the first that MPI gave */

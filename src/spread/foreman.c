@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* Nothing is sent or received during a batch, so it lasts only as long as its longest unit. Several
+/* No task starts during a batch, so it lasts only as long as its longest unit. Several
  * slots get this many such units each, to end more nearly level, and more to pay for the launch
  * while no panel waits. */
 enum { URGENT_WAVES = 2, CALM_WAVES = 8 };
@@ -32,8 +32,8 @@ static void hold(struct foreman *foreman, int32_t task, int32_t units_run) {
 
 int32_t foreman_next_chore(struct foreman *foreman) {
   struct prioritizer *prioritizer = &foreman->prioritizer;
-  while (prioritizer->ready_count > 0) {
-    const int32_t task = prioritizer->ready[--prioritizer->ready_count];
+  while (foreman->taken < prioritizer->ready_count) {
+    const int32_t task = prioritizer->ready[foreman->taken++];
     if (foreman->program->chores[task].deed != COMPUTE) return task;
     hold(foreman, task, 0);
   }

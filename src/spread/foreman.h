@@ -24,6 +24,7 @@ struct foreman {
   struct prioritizer prioritizer;
   struct heap container; /* an entry's amount is its units that have run */
   struct context *context;
+  int32_t taken; /* of the ready tasks, which stay listed in the order of their release */
   int32_t unfinished;
 };
 

@@ -16,7 +16,7 @@
 
 enum {
   BLOCK_TILES = 4,       /* a block's width, unless the front is too small for that */
-  BLOCKS_PER_COLUMN = 4, /* it is, if a grid column would get fewer blocks than this */
+  BLOCKS_PER_COLUMN = 8, /* it is, if a grid column would get fewer blocks than this */
   ROW_ALIGNMENT = 16     /* rows of zeros pad a block to a multiple of this */
 };
 

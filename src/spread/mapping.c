@@ -14,7 +14,7 @@
 static const double ENTRY_WORK = 20, FRONT_WORK = 1e4;
 
 /* A spread front takes this much longer than its share, and waits for a round of messages. */
-static const double SPREAD_SLOWDOWN = 1.15, SPREAD_LATENCY = 4e5;
+static const double SPREAD_SLOWDOWN = 1.5, SPREAD_LATENCY = 4e5;
 
 /* The search for a better split ends when it could gain less than this part of the time. */
 static const double WORTHWHILE_GAIN = 0.005;

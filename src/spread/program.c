@@ -162,15 +162,15 @@ static ilium_status add_diagonal(const struct lister *lister, struct front view,
 }
 
 static ilium_status send_side(const struct lister *lister, int side, int32_t solved) {
-  const struct group group = lister->front->grid.group;
+  const struct grid *grid = &lister->front->grid;
   const int32_t row = lister->front->cell.row;
   struct chore send = message(lister, SEND, row, side);
   TRY(add_chore(lister, message(lister, TO_HOST, row, side), solved));
   const int32_t downloaded = latest_task(lister);
 
-  /* The next ranks own the next block columns, and so come first. */
-  for (int32_t step = 1; step < group.count; ++step) {
-    send.peer = group.first + (lister->share->rank - group.first + step) % group.count;
+  /* The owners of the next block column come first. */
+  for (int32_t step = 0; step < grid->group.count; ++step) {
+    send.peer = grid_owner(grid, lister->k + 1 + step, lister->k + 1 + step / grid->rows);
     if (is_sent(lister, row, side, send.peer)) TRY(add_chore(lister, send, downloaded));
   }
   return ILIUM_OK;

@@ -165,6 +165,12 @@ cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t) {
 
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return outcome(); }
 
+cudaError_t cudaStreamQuery(cudaStream_t) {
+  thread_local bool busy = false;
+  busy = !busy;
+  return busy ? fail(cudaErrorNotReady) : cudaSuccess;
+}
+
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer) {
   if (fault_is_due()) return fail(cudaErrorUnknown);
   const std::lock_guard<std::mutex> guard(card.lock);

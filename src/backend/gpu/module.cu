@@ -142,6 +142,14 @@ ilium_status finish(executor *gpu) {
   return call(gpu, [&] { return cudaStreamSynchronize(gpu->stream); });
 }
 
+// Any other error stays for finish to report.
+bool is_busy(executor *gpu) {
+  const bool busy =
+      on_own_card(*gpu, [&] { return cudaStreamQuery(gpu->stream); }) == cudaErrorNotReady;
+  if (busy) (void)cudaGetLastError();
+  return busy;
+}
+
 ilium_status gather(executor *gpu, const matrix_tables *matrix, const void *given) {
   return call(gpu, matrix->scalar, [&](auto typed) { return typed.gather(*gpu, *matrix, given); });
 }
@@ -287,6 +295,7 @@ extern "C" ILIUM_API const backend ilium_gpu_backend = {"gpu",
                                                         widen_vectors,
                                                         allocate_on_host,
                                                         end_segment,
+                                                        is_busy,
                                                         pin,
                                                         make_moves};
 #endif

@@ -11,7 +11,16 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-ACTIVITIES = "dealing subtrees assembly batches messages copies waiting gathering".split()
+ACTIVITIES = [
+    "dealing",
+    "subtrees",
+    "assembly",
+    "batches",
+    "messages",
+    "copies",
+    "waiting",
+    "gathering",
+]
 
 
 def print_row(name: str, spans: list[dict[str, Any]]) -> None:

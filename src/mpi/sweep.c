@@ -107,7 +107,11 @@ static int32_t stacked(const struct sweep *sweep, int32_t block) {
   return stacked_before(sweep->grid, sweep->front->cell.row, block);
 }
 
-/* The same for strip j and the rank's rows of blocks first .. end, which lie in the stack. */
+static int threads_for(const struct sweep *sweep, int64_t columns, int64_t rows) {
+  return context_threads_for(sweep->member->context, sweep->count * columns * rows);
+}
+
+/* Multiplies strip j and the rank's rows of blocks first .. end, which lie in the stack. */
 static void multiply_strip(const struct sweep *sweep, bool forward, int32_t j, int32_t first,
                            int32_t end) {
   const int32_t top = stacked(sweep, first), bottom = stacked(sweep, end);
@@ -115,9 +119,9 @@ static void multiply_strip(const struct sweep *sweep, bool forward, int32_t j, i
   const int32_t size = block_size(sweep->grid, j), tile = sweep->tables->tiling.tile;
   const int32_t width = forward ? tile : MIN(tile, PIECE_COLUMNS);
   const int32_t pieces = forward ? DIVIDE_UP(bottom - top, PIECE_ROWS) : DIVIDE_UP(size, width);
-  const int64_t count = sweep->count, steps = count * size * (bottom - top);
+  const int64_t count = sweep->count;
   scalar *level = block_rows(sweep, forward ? sweep->known : sweep->sums, j);
-#pragma omp parallel for num_threads(context_threads_for(sweep->member->context, steps))
+#pragma omp parallel for num_threads(threads_for(sweep, size, bottom - top))
   for (int32_t piece = 0; piece < pieces; ++piece) {
     const int32_t row = forward ? top + piece * PIECE_ROWS : top;
     const int32_t rows = forward ? MIN(PIECE_ROWS, bottom - row) : bottom - top;

@@ -22,8 +22,10 @@ void timeline_mark(struct timeline *timeline, enum activity activity) {
   if (!timeline->context || timeline->status != ILIUM_OK) return;
   const struct stint stint = {(int64_t)(1e9 * (seconds_now() - timeline->origin)), activity,
                               timeline->front};
-  const struct stint *last = timeline->count > 0 ? &timeline->stints[timeline->count - 1] : NULL;
-  timeline->count -= last && last->activity == stint.activity && last->front == stint.front;
+  if (timeline->count > 0) {
+    const struct stint last = timeline->stints[timeline->count - 1];
+    if (last.activity == activity && last.front == stint.front) --timeline->count;
+  }
   timeline->status =
       RESERVE(timeline->context, timeline->stints, timeline->capacity, timeline->count + 1);
   if (timeline->status == ILIUM_OK) timeline->stints[timeline->count++] = stint;

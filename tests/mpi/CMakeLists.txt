@@ -13,10 +13,11 @@ add_executable(test_mpi test_mpi.c)
 target_link_libraries(test_mpi PRIVATE ilium_mpi_core api_judge failing_allocations)
 target_link_options(test_mpi PRIVATE -Wl,--export-dynamic-symbol=MPIX_*)
 
+# Ranks that wait yield their core, so beside another test they would crawl.
 function(ilium_mpi_test name)
   add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4 $<TARGET_FILE:test_mpi>)
   set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT "${crowded};${ARGN}" TIMEOUT 600 SKIP_RETURN_CODE 77)
+    ENVIRONMENT "${crowded};${ARGN}" PROCESSORS 4 TIMEOUT 600 SKIP_RETURN_CODE 77)
 endfunction()
 
 ilium_mpi_test(mpi ILIUM_DEVICE=cpu)

@@ -32,7 +32,7 @@ cards = $(if $(1),'-DCMAKE_CUDA_ARCHITECTURES=$(1)',-UCMAKE_CUDA_ARCHITECTURES)
 RELEASE := $(call cards,$(CUDA_ARCHITECTURES))
 TESTING := -DILIUM_TESTS=ON '-DILIUM_DATA=$(ILIUM_DATA)' '-DPython3_EXECUTABLE=$(PYTHON)'
 SANITIZED := -DILIUM_SANITIZE=address,undefined -DILIUM_MPI=OFF -DCMAKE_BUILD_TYPE=Debug \
-             '-DCMAKE_C_FLAGS_DEBUG=-Og -g1' '-DCMAKE_CXX_FLAGS_DEBUG=-O1 -g1'
+             '-DCMAKE_C_FLAGS_DEBUG=-O1 -g1' '-DCMAKE_CXX_FLAGS_DEBUG=-O1 -g1'
 LINTED := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DILIUM_GPU=OFF -DILIUM_STARPU=ON
 C_FILES = $(shell git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' '*.cuh')
 

@@ -7,6 +7,7 @@
 #define ILIUM_DEVICE_BACKEND_H
 
 #include "device/tables.h"
+#include "support/uniform.h"
 
 struct executor;
 struct inverse_tables;
@@ -81,6 +82,18 @@ struct combination {
   void *y;
 };
 
+/* One of many fixed vectors y, whose real entries are uniform in (-1, 1) once they are scaled. */
+struct random_vector {
+  ilium_scalar scalar;
+  int32_t n, number;
+  const double *scales; /* NULL for ones */
+  void *y;
+};
+
+EVERYWHERE double random_entry(const struct random_vector *vector, int32_t i) {
+  return uniform_at(vector->number, i) / (vector->scales ? vector->scales[i] : 1);
+}
+
 /* A move of scalars within the executor's memory. Places are indices, and NULL stands for 0, 1, 2
  * and so on. It adds to `to` at places, and otherwise overwrites it: with zeros if `from` is NULL.
  */
@@ -144,6 +157,7 @@ struct backend {
                            double *weights, struct residual_norms *norms);
   ilium_status (*dot)(struct executor *executor, struct inner_product *product);
   ilium_status (*combine)(struct executor *executor, const struct combination *combination);
+  ilium_status (*draw)(struct executor *executor, const struct random_vector *vector);
 
   /* Plans and factors. */
 

@@ -98,6 +98,22 @@ ilium_status holding_allocate_in(struct holding *holding, const struct device *d
   return ILIUM_OK;
 }
 
+ilium_status holding_allot(struct holding *holding, const struct device *device,
+                           const struct allotment *parts, int count) {
+  enum { ALIGNMENT = 256 };
+  const bool joins = !device->backend->on_host;
+  int64_t bytes = 0;
+  char *place = NULL;
+  for (int k = 0; k < count; ++k) bytes += ROUND_UP(parts[k].bytes, ALIGNMENT);
+  if (joins) TRY(holding_allocate(holding, device, bytes, &place));
+  for (int k = 0; k < count; ++k) {
+    if (!joins) TRY(holding_allocate(holding, device, parts[k].bytes, &place));
+    memcpy(parts[k].address, &place, sizeof place);
+    if (joins) place += ROUND_UP(parts[k].bytes, ALIGNMENT);
+  }
+  return ILIUM_OK;
+}
+
 ilium_status holding_share(struct holding *holding, const struct device *device, const void *array,
                            int64_t bytes, void *address) {
   if (!array || device->backend->on_host) {

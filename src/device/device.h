@@ -60,6 +60,15 @@ ilium_status holding_allocate_in(struct holding *holding, const struct device *d
 ilium_status holding_share(struct holding *holding, const struct device *device, const void *array,
                            int64_t bytes, void *address);
 
+/* Several arrays. A GPU takes longer to allocate than to factor a small matrix, so there they are
+ * one block. */
+struct allotment {
+  int64_t bytes;
+  void *address;
+};
+ilium_status holding_allot(struct holding *holding, const struct device *device,
+                           const struct allotment *parts, int count);
+
 /* Shares `count` elements of an array, for a field of a table. */
 #define HOLDING_SHARE(holding, device, array, count, field)                                        \
   holding_share(holding, device, array, (int64_t)(count) * (int64_t)sizeof *(array), &(field))

@@ -41,17 +41,13 @@ static ilium_status add_one_pass(const struct system *system, const void *b,
   return ILIUM_OK;
 }
 
-/* The first b is the probe's, which a GPU keeps: drawing takes it longer than a pass. */
 static ilium_status measure_random_passes(struct driver *driver, int draws, struct errors *errors) {
   struct solve_vectors *vectors = &driver->analysis.vectors;
   const struct system system = oriented_system(driver, ILIUM_PLAIN);
   const double *row_scale = driver->analysis.preparation.row_scale;
-  struct probe *probe = &driver->analysis.approximation.probe;
   *errors = (struct errors){0};
   TRY(solve_vectors_reserve(&system, 1, vectors));
-  TRY(probe_prepare(&system, row_scale, probe));
-  TRY(add_one_pass(&system, probe->b, vectors, errors));
-  for (int draw = 1; draw < draws; ++draw) {
+  for (int draw = 0; draw < draws; ++draw) {
     TRY(draw_side(&system, row_scale, draw, vectors->trial));
     TRY(add_one_pass(&system, vectors->trial, vectors, errors));
   }

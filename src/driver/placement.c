@@ -52,6 +52,8 @@ static ilium_status place_on(struct driver *driver, bool gpu) {
   analysis->runtime.device = gpu ? &driver->gpu : &driver->cpu;
   describe_machine(runtime_holder(&analysis->runtime), factor_scalar(analysis), driven,
                    &analysis->machine);
+  analysis->request.wants_short_tree =
+      gpu && !analysis->batch && analysis->layout_choice != LAYOUT_BLOCKS;
   return ILIUM_OK;
 }
 

@@ -37,14 +37,12 @@ ilium_status refresh_preparation(struct driver *driver, bool may_be_definite) {
 }
 
 ilium_status rescale(struct driver *driver) {
-  struct analysis *analysis = &driver->analysis;
   const void *values = NULL;
   void *owned = NULL;
   ilium_status status = fetch_values(driver, &values, &owned);
   if (status == ILIUM_OK) status = adopt_scales(driver, values);
   memory_free(owned);
   driver->factorization.rescaled = true;
-  driver->factorization.complete = analysis->approximation.probe.ready = analysis->scaled = false;
   return status;
 }
 

@@ -161,7 +161,7 @@ ilium_status choose_method(struct driver *driver, struct value_facts facts, enum
  * whatever no longer fits. */
 ilium_status adopt_values(struct driver *driver, const void *values, bool may_be_definite);
 
-/* Takes only new scales. */
+/* Takes only new scales, unless these are the very values that the preparation is for. */
 ilium_status adopt_scales(struct driver *driver, const void *values);
 
 /* The resident matrix, with the preparation's scales if the device has them. */

@@ -134,6 +134,10 @@ ilium_status adopt_values(struct driver *driver, const void *values, bool may_be
 
 ilium_status adopt_scales(struct driver *driver, const void *values) {
   struct analysis *analysis = &driver->analysis;
+  driver->factorization.fresh = analysis->preparation.scaling == analysis->scaling &&
+                                is_prepared(driver, values, analysis->method);
+  if (driver->factorization.fresh) return ILIUM_OK;
+  driver->factorization.complete = analysis->approximation.probe.ready = analysis->scaled = false;
   TRY(FOR_SCALAR(analysis->matrix.scalar, matrix_check_values)(&driver->context, &analysis->matrix,
                                                                values));
   return preparation_equilibrate(&driver->context, &analysis->matrix, values, analysis->method,

@@ -5,13 +5,9 @@
 #include <string.h>
 
 /* A warp's time goes in waits for memory: a few for each front, and one for each run of entries. A
- * leaf subtree may take a share of all such waits, but no fewer than a few steps would cost. */
-enum {
-  WAITS_PER_FRONT = 6,
-  ENTRIES_PER_WAIT = 512,
-  LEAF_SUBTREES_PER_SLOT = 32,
-  LEAST_LEAF_SUBTREE_WAITS = 48
-};
+ * leaf subtree may take a share of all such waits. So a small tree has none, and its
+ * fronts go side by side. */
+enum { WAITS_PER_FRONT = 6, ENTRIES_PER_WAIT = 512, LEAF_SUBTREES_PER_SLOT = 32 };
 enum { NOT_A_LEAF_SUBTREE = INT32_MAX / 2, MOST_LEAF_SUBTREE_WAITS = 1024 };
 
 /* By front. */
@@ -42,7 +38,7 @@ static int32_t leaf_subtree_limit(const struct layout *layout, int32_t slots,
     above->descendants += own->descendants + 1;
   }
   const int64_t share = total / ((int64_t)slots * LEAF_SUBTREES_PER_SLOT);
-  return (int32_t)MIN(MAX(share, LEAST_LEAF_SUBTREE_WAITS), MOST_LEAF_SUBTREE_WAITS);
+  return (int32_t)MIN(share, MOST_LEAF_SUBTREE_WAITS);
 }
 
 static ilium_status list_leaf_subtrees(struct context *context, const struct layout *layout,

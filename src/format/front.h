@@ -20,12 +20,6 @@
 #include "support/numbers.h"
 #include "support/types.h"
 
-#if defined(__CUDACC__) || defined(__HIP__)
-#define EVERYWHERE static __host__ __device__ __forceinline__
-#else
-#define EVERYWHERE static inline
-#endif
-
 enum side { LOWER, UPPER };
 
 /* How an executor wants fronts cut. */

@@ -31,6 +31,10 @@ enum { TINY = 200, LITTLE = 2500, LITTLE_FACTOR = 120 };
  * vertex in ENTANGLED; and those in which hubs hold one entry in HUB_RARITY. */
 enum { ENTANGLED = 8, HUB_RARITY = 100 };
 
+/* A GPU waits longer for the fronts of even a short tree than it takes for this many operations and
+ * this many more per unit of size. Beyond that, a deeper tree must save this part of them. */
+static const double FREE_OPERATIONS = 2e9, FREE_FACTOR = 1000, WORTH_A_DEEP_TREE = 0.3;
+
 struct job {
   struct context *context;
   const struct pattern *graph;
@@ -87,8 +91,10 @@ static bool dissection_is_doubtful(const struct job *job) {
   const struct pattern *graph = job->graph;
   const double heaviest = job->heaviest_separator;
   const int64_t size = graph_size(graph), thick = size <= SMALL_GRAPH ? THICK * size : size;
+  const bool is_thin = heaviest * heaviest * heaviest < (double)thick;
+  if (is_thin && job->request->wants_short_tree) return false;
   return libraries_can_order(graph) &&
-         (heaviest * heaviest * heaviest < (double)thick || heaviest * ENTANGLED > graph->n ||
+         (is_thin || heaviest * ENTANGLED > graph->n ||
           survey_hubs(job->context, graph).entries * HUB_RARITY > size);
 }
 
@@ -111,13 +117,14 @@ static ilium_status challenge(struct job *job, enum ordering rival, double opera
 
 static ilium_status order_automatically(struct job *job, int32_t *order, enum ordering *used) {
   const int64_t size = graph_size(job->graph);
-  const bool little = job->graph->n < LITTLE;
+  const bool wants_short_tree = job->request->wants_short_tree;
+  const bool little = job->graph->n < LITTLE && !wants_short_tree;
   if (little && !job->request->partner && has_no_fill(job->graph)) {
     *used = ORDERING_NATURAL;
     list_ungrouped(job->graph->n, NULL, NULL, order);
     return ILIUM_OK;
   }
-  bool dissect = size > SMALL_GRAPH;
+  bool dissect = size > SMALL_GRAPH || wants_short_tree;
   if (!dissect && !little) TRY(looks_like_a_mesh(job->context, job->graph, order, &dissect));
   *used = dissect ? ORDERING_DISSECTION : ORDERING_AMD;
   TRY(order_by(job, *used, order));
@@ -126,6 +133,9 @@ static ilium_status order_automatically(struct job *job, int32_t *order, enum or
   TRY(order_cost(job->context, job->graph, order, &operations));
   if (!dissect && operations <= (little ? LITTLE_FACTOR : CHEAP_FACTOR) * (double)size)
     return ILIUM_OK;
+  if (wants_short_tree && operations < FREE_OPERATIONS + FREE_FACTOR * (double)size)
+    return ILIUM_OK;
+  if (wants_short_tree) operations *= 1 - WORTH_A_DEEP_TREE;
   return challenge(job, dissect ? ORDERING_AMD : ORDERING_DISSECTION, operations, order, used);
 }
 

@@ -99,11 +99,12 @@ ilium_status factors_allocate(struct factors *factors, enum memory_space space, 
   const int64_t n = to->n, size = (int64_t)scalar_size(to->scalar);
   holding_release(holding);
   TRY(holding_allocate_in(holding, device, space, bytes, &to->panels));
-  TRY(holding_allocate(holding, device, n * size, &to->inverse_pivots));
-  TRY(holding_allocate(holding, device, n * size, &to->inverse_couplings));
-  TRY(holding_allocate(holding, device, n * (int64_t)sizeof *to->sources, &to->sources));
-  TRY(holding_allocate(holding, device, n, &to->paired));
-  return holding_allocate(holding, device, n, &to->failed);
+  const struct allotment pivots[] = {{n * size, &to->inverse_pivots},
+                                     {n * size, &to->inverse_couplings},
+                                     {n * (int64_t)sizeof *to->sources, &to->sources},
+                                     {n, &to->paired},
+                                     {n, &to->failed}};
+  return holding_allot(holding, device, pivots, COUNT_OF(pivots));
 }
 
 ilium_status factors_fetch_pivots(const struct factors *factors, struct pivots *pivots) {

@@ -127,12 +127,11 @@ static ilium_status allocate_numbers(struct resident_plan *resident, struct fact
   }
   TRY(factors_allocate(factors, plan->segment_count > 0 ? ON_HOST : ON_DEVICE,
                        panels + joined * workspace));
-  if (joined)
-    to->workspace = factors->tables.scratch = (char *)factors->tables.panels + panels;
-  else
-    TRY(holding_allocate(holding, device, workspace, &to->workspace));
-  TRY(holding_allocate(holding, device, destination_bytes(resident), &to->destinations));
-  return holding_allocate(holding, device, sizeof *to->report, &to->report);
+  if (joined) to->workspace = factors->tables.scratch = (char *)factors->tables.panels + panels;
+  const struct allotment parts[] = {{sizeof *to->report, &to->report},
+                                    {destination_bytes(resident), &to->destinations},
+                                    {workspace, &to->workspace}};
+  return holding_allot(holding, device, parts, COUNT_OF(parts) - joined);
 }
 
 static ilium_status find_route(const struct plan *plan, struct factors *factors) {

@@ -29,9 +29,12 @@ ilium_status solve_vectors_reserve(const struct system *system, int32_t width,
                                    struct solve_vectors *vectors) {
   if (width <= vectors->width) return ILIUM_OK;
   solve_vectors_free(vectors);
-  void **parts[] = {&vectors->b, &vectors->x, &vectors->residual, &vectors->trial};
-  for (int k = 0; k < COUNT_OF(parts); ++k)
-    TRY(holding_allocate(&vectors->blocks, system->device, width * vector_bytes(system), parts[k]));
+  const int64_t bytes = width * vector_bytes(system);
+  const struct allotment parts[] = {{bytes, &vectors->b},
+                                    {bytes, &vectors->x},
+                                    {bytes, &vectors->residual},
+                                    {bytes, &vectors->trial}};
+  TRY(holding_allot(&vectors->blocks, system->device, parts, COUNT_OF(parts)));
   struct context *context = system->device->context;
   const int64_t systems = system->matrix->system_count;
   vectors->norms = NEW(context, struct residual_norms, width * systems);

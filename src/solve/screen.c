@@ -1,23 +1,9 @@
 #include "solve/screen.h"
 
-#include "support/convert.h"
-#include "support/memory.h"
-#include "support/uniform.h"
-
 ilium_status draw_side(const struct system *system, const double *row_scale, int draw, void *b) {
-  struct context *context = system->device->context;
-  const int32_t n = system->matrix->n;
-  char *drawn = system->device->backend->on_host ? b : NEW(context, char, vector_bytes(system));
-  if (!drawn) return OUT_OF_MEMORY(context);
-#pragma omp parallel for num_threads(context_threads_for(context, 2 * (int64_t)n))
-  for (int32_t i = 0; i < n; ++i) {
-    const double entry = uniform_at(draw, i) / (row_scale ? row_scale[i] : 1);
-    FOR_SCALAR(system->matrix->scalar, scalar_write)(drawn, i, entry);
-  }
-  if (drawn == b) return ILIUM_OK;
-  const ilium_status status = device_copy(system->device, b, drawn, vector_bytes(system));
-  memory_free(drawn);
-  return status;
+  const double *scales = row_scale ? system->factors->tables.row_scale : NULL;
+  return ON(system->device, draw,
+            &(struct random_vector){system->matrix->scalar, system->matrix->n, draw, scales, b});
 }
 
 /* A system that one draw has cleared is clear whatever the next shows. */

@@ -2,9 +2,11 @@
 #ifndef ILIUM_SUPPORT_UNIFORM_H
 #define ILIUM_SUPPORT_UNIFORM_H
 
+#include "support/numbers.h"
+
 #include <stdint.h>
 
-static inline double uniform_of(uint64_t bits) { return (double)(bits >> 11) * 0x1p-52 - 1; }
+EVERYWHERE double uniform_of(uint64_t bits) { return (double)(bits >> 11) * 0x1p-52 - 1; }
 
 /* The top bits of a linear congruential generator, with Knuth's constants. */
 static inline double next_uniform(uint64_t *state) {
@@ -14,14 +16,14 @@ static inline double next_uniform(uint64_t *state) {
 
 /* Each bit of the result depends on all of the number's: two rounds of shifting and multiplying by
  * 2⁶⁴ over the golden ratio. */
-static inline uint64_t scrambled(uint64_t number) {
+EVERYWHERE uint64_t scrambled(uint64_t number) {
   const uint64_t golden = UINT64_C(0x9E3779B97F4A7C15);
   for (int round = 0; round < 2; ++round) number = (number ^ number >> 32) * golden;
   return number ^ number >> 29;
 }
 
 /* Entry i of one of many vectors, for threads that each draw a part. */
-static inline double uniform_at(int32_t vector, int32_t i) {
+EVERYWHERE double uniform_at(int32_t vector, int32_t i) {
   return uniform_of(scrambled(((uint64_t)vector + 1) << 40 | (uint64_t)i));
 }
 

@@ -3,11 +3,16 @@
  * A group of nodes is known by its latest rank. It merges into its parent or a sibling when all the
  * work that it would then waste on zeros is less than the merge saves, and the zeros stay within
  * an allowance. Counting earlier waste too stops a long chain at the width where waste and savings
- * balance. A group's decisions read only its own subtree, so subtrees run on separate threads. */
+ * balance. A group's decisions read only its own subtree, so subtrees run on separate threads.
+ *
+ * On a GPU, a front's pivots are eliminated one after another, and separate fronts side by side. So
+ * a subtree that would outlast the device's whole work takes just the merges that end it no later.
+ */
 #include "symbolic/amalgamate.h"
 
 #include "support/memory.h"
-#include "support/numbers.h"
+
+#include <math.h>
 
 /* A front may store zeros up to a share of its entries, and some more for each pivot. The second
  * allowance is the largest of a share of the factor's mean column, a floor that lets the sparsest
@@ -27,12 +32,17 @@ static const double SHARE_FOR_SIBLINGS = 0.75, HARMLESS_FOR_SIBLINGS = 1 << 16;
  * blocks for each child. */
 enum { TINY_PIVOTS = 64, FAN_IN = 32, ENTRIES_PER_ADOPTED = 64 };
 
+/* A parent weighs taking in this many of its slowest children together. */
+enum { SLOWEST_CHILDREN = 6 };
+
 enum { STRETCHES_PER_THREAD = 4 };
 
 struct group {
   int32_t pivots; /* 0 once merged into another */
   int32_t border; /* an upper bound after siblings have merged */
   float zeros, waste;
+  int32_t children;
+  float ready; /* when the last of those ends */
 };
 
 struct merger {
@@ -40,6 +50,7 @@ struct merger {
   const uint8_t *tied;
   struct amalgamation costs;
   double zeros_per_pivot, zeros_per_sibling;
+  double horizon;       /* the device's time for all the work */
   struct group *groups; /* by rank */
   int32_t *above;       /* by rank: the group merged into, or else a node of the parent */
 };
@@ -70,8 +81,27 @@ static inline struct group united(struct group a, struct group b, int32_t border
                        (double)b.pivots * (border - b.border);
   const double waste =
       work_of(pivots, border) - work_of(a.pivots, a.border) - work_of(b.pivots, b.border);
-  return (struct group){pivots, border, a.zeros + b.zeros + (float)zeros,
-                        a.waste + b.waste + (float)waste};
+  return (struct group){pivots,
+                        border,
+                        a.zeros + b.zeros + (float)zeros,
+                        a.waste + b.waste + (float)waste,
+                        a.children + b.children,
+                        MAX(a.ready, b.ready)};
+}
+
+static inline bool minds_chains(const struct merger *merger) {
+  return merger->costs.chain.tile > 0;
+}
+
+static inline double end_of(const struct merger *merger, struct group group) {
+  if (!minds_chains(merger)) return 0;
+  return group.ready + chain_link(&merger->costs.chain, group.pivots, group.border, group.children);
+}
+
+static inline struct group with_child(struct group parent, struct group child) {
+  struct group result = united(child, parent, parent.border);
+  result.children--;
+  return result;
 }
 
 static inline bool within_allowance(struct group group, double zeros_per_pivot) {
@@ -90,24 +120,67 @@ static inline void merge(const struct merger *merger, int32_t from, int32_t into
   merger->above[from] = into;
 }
 
+static void take_child(const struct merger *merger, int32_t child, int32_t parent) {
+  merge(merger, child, parent, with_child(merger->groups[parent], merger->groups[child]));
+}
+
 static void offer_to_parent(const struct merger *merger, int32_t child, int32_t parent,
-                            bool forced) {
+                            double deadline) {
   const struct group lower = merger->groups[child], upper = merger->groups[parent];
-  const struct group result = united(lower, upper, upper.border);
+  const struct group result = with_child(upper, lower);
   const bool adds_no_zeros = lower.border == upper.pivots + upper.border;
-  if (forced || adds_no_zeros ||
-      (result.waste - upper.waste < saving(merger, triangle(lower.border)) &&
-       within_allowance(result, merger->zeros_per_pivot)))
+  if (end_of(merger, result) > deadline) return;
+  if (adds_no_zeros || (result.waste - upper.waste < saving(merger, triangle(lower.border)) &&
+                        within_allowance(result, merger->zeros_per_pivot)))
     merge(merger, child, parent, result);
 }
 
-/* Every merge widens the parent, so the child that saves most for each zero has the first turn. */
-static void merge_into_parent(const struct merger *merger, struct family children, int32_t parent) {
-  if (merger->tied) {
-    FOR_EACH_CHILD(child, merger, children) {
-      if (merger->tied[child]) offer_to_parent(merger, child, parent, true);
+/* Lists the children that end last, in descending order of that, and gives their number. */
+static int find_slowest(const struct merger *merger, struct family children,
+                        int32_t slowest[SLOWEST_CHILDREN + 1], double ends[SLOWEST_CHILDREN + 1]) {
+  int count = 0;
+  FOR_EACH_CHILD(child, merger, children) {
+    if (!merger->groups[child].pivots) continue;
+    const double end = end_of(merger, merger->groups[child]);
+    int place = count;
+    for (; place > 0 && ends[place - 1] < end; place--) {
+      if (place > SLOWEST_CHILDREN) continue;
+      ends[place] = ends[place - 1];
+      slowest[place] = slowest[place - 1];
     }
+    if (place > SLOWEST_CHILDREN) continue;
+    ends[place] = end;
+    slowest[place] = child;
+    count = MIN(count + 1, SLOWEST_CHILDREN + 1);
   }
+  return count;
+}
+
+/* Takes in as many of the slowest children as ends the parent soonest. One alone gains nothing
+ * while another is as slow. The parent's `ready` does not count its children yet. */
+static void shorten_chain(const struct merger *merger, struct family children, int32_t parent) {
+  int32_t slowest[SLOWEST_CHILDREN + 1];
+  double ends[SLOWEST_CHILDREN + 1], soonest = INFINITY;
+  const int count = find_slowest(merger, children, slowest, ends);
+  struct group trial = merger->groups[parent];
+  int best = 0;
+  for (int taken = 0; taken <= MIN(count, SLOWEST_CHILDREN) && soonest > merger->horizon; taken++) {
+    if (taken > 0) trial = with_child(trial, merger->groups[slowest[taken - 1]]);
+    const double end =
+        end_of(merger, trial) + (taken < count ? MAX(ends[taken] - trial.ready, 0) : 0);
+    if (end >= soonest || (taken > 0 && !within_allowance(trial, merger->zeros_per_pivot)))
+      continue;
+    soonest = end;
+    best = taken;
+  }
+  for (int k = 0; k < best; k++) take_child(merger, slowest[k], parent);
+  if (best < count)
+    merger->groups[parent].ready = MAX(merger->groups[parent].ready, (float)ends[best]);
+}
+
+/* Every merge widens the parent, so the child that saves most for each zero has the first turn. */
+static void merge_into_parent(const struct merger *merger, struct family children, int32_t parent,
+                              double deadline) {
   const int32_t width = merger->groups[parent].pivots + merger->groups[parent].border;
   int32_t best = -1;
   double best_zeros = 0, best_saving = 0;
@@ -121,17 +194,18 @@ static void merge_into_parent(const struct merger *merger, struct family childre
     best_saving = saved;
   }
   if (best < 0) return;
-  offer_to_parent(merger, best, parent, false);
+  offer_to_parent(merger, best, parent, deadline);
   FOR_EACH_CHILD(child, merger, children) {
     if (child != best && merger->groups[child].pivots)
-      offer_to_parent(merger, child, parent, false);
+      offer_to_parent(merger, child, parent, deadline);
   }
 }
 
 static bool is_tiny(struct group group) { return group.pivots > 0 && group.pivots <= TINY_PIVOTS; }
 
 /* No border is longer than `width`. Gives the number of tiny children that remain. */
-static int32_t merge_siblings(const struct merger *merger, struct family children, int32_t width) {
+static int32_t merge_siblings(const struct merger *merger, struct family children, int32_t width,
+                              double deadline) {
   int32_t open = -1, remaining = 0;
   FOR_EACH_CHILD(child, merger, children) {
     const struct group group = merger->groups[child];
@@ -141,7 +215,7 @@ static int32_t merge_siblings(const struct merger *merger, struct family childre
       const struct group result = united(group, other, MIN(group.border + other.border, width));
       const double spared =
           triangle(group.border) + triangle(other.border) - triangle(result.border);
-      if (result.waste < saving(merger, spared) &&
+      if (result.waste < saving(merger, spared) && end_of(merger, result) <= deadline &&
           within_allowance(result, merger->zeros_per_sibling)) {
         merge(merger, child, open, result);
         continue;
@@ -180,17 +254,59 @@ static inline bool is_nested(const struct elimination *tree, int32_t rank) {
 }
 
 /* A supernode holds both of a pair or ends there. If it took one of each of two pairs, the ties
- * would join all the supernodes of a band into one dense front. */
+ * would join all the supernodes of a band into one dense front. Where chains count, it also ends
+ * below a fork, since a branch that joined the trunk would wait for the others. */
 static inline bool continues_supernode(const struct merger *merger, int32_t rank) {
   const struct elimination *tree = merger->tree;
   if (!is_nested(tree, rank)) return false;
-  if (!merger->tied || merger->tied[rank]) return true;
+  if (is_tied(merger, rank)) return true;
+  if (minds_chains(merger) && tree->sizes[rank + 1] > tree->sizes[rank] + 1) return false;
+  if (!merger->tied) return true;
   if (merger->tied[rank + 1]) return is_nested(tree, rank + 1);
   const struct family siblings = {rank + 2 - tree->sizes[rank + 1], rank + 1};
   FOR_EACH_CHILD(child, merger, siblings) {
     if (merger->tied[child]) return false;
   }
   return true;
+}
+
+static double latest_end(const struct merger *merger, struct family children) {
+  double latest = 0;
+  if (!minds_chains(merger)) return 0;
+  FOR_EACH_CHILD(child, merger, children) {
+    if (merger->groups[child].pivots) latest = MAX(latest, end_of(merger, merger->groups[child]));
+  }
+  return latest;
+}
+
+static int32_t count_tiny(const struct merger *merger, struct family children) {
+  int32_t tiny = 0;
+  FOR_EACH_CHILD(child, merger, children) tiny += is_tiny(merger->groups[child]);
+  return tiny;
+}
+
+/* Within the horizon a parent takes in what it likes. Beyond it, siblings first use the time that
+ * they would wait anyway. Groups of g in a crowd of m cost g pivots and m / g children, which is
+ * least where those take equally long. */
+static void settle_children(const struct merger *merger, struct family children, int32_t parent) {
+  const struct chain_costs *costs = &merger->costs.chain;
+  struct group *own = &merger->groups[parent];
+  const int32_t width = own->pivots + own->border;
+  FOR_EACH_CHILD(child, merger, children) {
+    own->children++;
+    if (is_tied(merger, child)) take_child(merger, child, parent);
+  }
+  if (minds_chains(merger)) shorten_chain(merger, children, parent);
+  if (end_of(merger, *own) <= merger->horizon)
+    merge_into_parent(merger, children, parent, merger->horizon);
+  const int32_t crowd = count_tiny(merger, children);
+  const double patience = MAX(own->ready, merger->horizon - (end_of(merger, *own) - own->ready)) +
+                          sqrt(costs->pivot * costs->child * crowd);
+  own->children -= crowd - merge_siblings(merger, children, width, patience);
+  own->ready = MAX(own->ready, (float)latest_end(merger, children));
+  if (end_of(merger, *own) > merger->horizon)
+    merge_into_parent(merger, children, parent, end_of(merger, *own));
+  limit_fan_in(merger, children, count_tiny(merger, children), width);
 }
 
 static void settle_supernode(const struct merger *merger, int32_t top) {
@@ -203,13 +319,10 @@ static void settle_supernode(const struct merger *merger, int32_t top) {
   /* The first of a pair has its partner's rows already, so that its children see what they join. */
   const int32_t border =
       is_tied(merger, top) ? tree->counts[tree->parent[top]] : tree->counts[top] - 1;
-  merger->groups[top] = (struct group){top - first + 1, border, 0, 0};
+  merger->groups[top] = (struct group){.pivots = top - first + 1, .border = border};
   merger->above[top] = tree->parent[top];
   const struct family children = {top - tree->sizes[top] + 1, first};
-  if (children.begin == children.end) return;
-  const int32_t width = top - first + 1 + border;
-  merge_into_parent(merger, children, top);
-  limit_fan_in(merger, children, merge_siblings(merger, children, width), width);
+  if (children.begin < children.end) settle_children(merger, children, top);
 }
 
 /* Settles the supernodes of a stretch whose subtrees lie within it, or else the others. */
@@ -235,7 +348,8 @@ static void settle_all(const struct context *context, const struct merger *merge
     settle_stretch(merger, stretch, stretches, true);
   for (int stretch = 0; stretch < stretches; stretch++)
     settle_stretch(merger, stretch, stretches, false);
-  merge_siblings(merger, (struct family){0, merger->tree->n}, 0);
+  const struct family roots = {0, merger->tree->n};
+  merge_siblings(merger, roots, 0, MAX(latest_end(merger, roots), merger->horizon));
 }
 
 /* Numbers the groups that remain, turning `above` into the front of each rank. */
@@ -268,14 +382,15 @@ ilium_status amalgamate(struct context *context, const struct elimination *elimi
   const double for_siblings =
       MAX(SHARE_FOR_SIBLINGS * mean_border * mean_border, HARMLESS_FOR_SIBLINGS / MAX(n, 1));
   *grouping = (struct grouping){.front_of_rank = NEW(context, int32_t, n)};
-  const struct merger merger = {.tree = elimination,
-                                .tied = tied,
-                                .costs = *costs,
-                                .zeros_per_pivot = zeros_per_pivot,
-                                .zeros_per_sibling =
-                                    MIN(zeros_per_pivot, costs->sparing ? for_siblings : zeros),
-                                .groups = NEW(context, struct group, n),
-                                .above = grouping->front_of_rank};
+  const struct merger merger = {
+      .tree = elimination,
+      .tied = tied,
+      .costs = *costs,
+      .zeros_per_pivot = zeros_per_pivot,
+      .zeros_per_sibling = MIN(zeros_per_pivot, costs->sparing ? for_siblings : zeros),
+      .horizon = costs->chain.unknown * n + costs->chain.multiply_add * elimination->count_squares,
+      .groups = NEW(context, struct group, n),
+      .above = grouping->front_of_rank};
   ilium_status status = merger.groups && merger.above ? ILIUM_OK : OUT_OF_MEMORY(context);
   if (status == ILIUM_OK) {
     settle_all(context, &merger);

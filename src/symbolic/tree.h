@@ -10,6 +10,7 @@
 #define ILIUM_SYMBOLIC_TREE_H
 
 #include "prepare/prepare.h"
+#include "support/numbers.h"
 
 /* Tiles are multiples of this wide, so a pair that straddles no multiple of it, counted from its
  * front's first pivot, lies in one tile. */
@@ -45,6 +46,29 @@ static inline double tree_multiply_adds(const struct tree *tree, int32_t f) {
   return (rows * rows * rows - border * border * border) / 6;
 }
 
+/* A device of many slots ends no sooner than its slowest chain of fronts from a leaf to a root.
+ * These are the microseconds that a refactorization and a solve spend on a link. All are zero for a
+ * device that its work keeps busy. */
+struct chain_costs {
+  int32_t tile;
+  double small_front;       /* one of at most a tile's rows */
+  double tile_step, border; /* another: for each tile of its pivots, and if it has a border */
+  double pivot, child;
+
+  /* What an unknown and a multiply-add take of the whole device. No chain matters that is shorter
+   * than their sum. */
+  double unknown, multiply_add;
+};
+
+static inline double chain_link(const struct chain_costs *costs, int32_t pivots, int32_t border,
+                                int32_t children) {
+  const double steps =
+      pivots + border <= costs->tile
+          ? costs->small_front
+          : costs->tile_step * DIVIDE_UP(pivots, costs->tile) + (border > 0 ? costs->border : 0);
+  return steps + costs->pivot * pivots + costs->child * children;
+}
+
 /* How freely small supernodes are merged, which depends on what runs them. */
 struct amalgamation {
   /* A merge is taken when it wastes fewer multiply-adds than it saves: this many for the front that
@@ -53,6 +77,7 @@ struct amalgamation {
   double front_cost, contribution_cost;
   double more_zeros; /* that a pivot may add beyond the usual, as a share of the mean column */
   bool sparing;      /* the leaves of a nearly diagonal factor stay apart, to spare memory */
+  struct chain_costs chain;
 };
 
 /* `graph` and `order` are the previous stage's, for the same preparation. Partners stay in one

@@ -140,6 +140,12 @@ static inline void tensor_product(double (&c)[4], const double (&a)[4], const do
   emulator::multiply(c, a, b);
 }
 
+// As rough as a card's may be.
+template <class Real>
+Real rough_reciprocal(Real x) {
+  return (1 + Real{0x1p-20}) / x;
+}
+
 inline void __syncthreads(int line = __builtin_LINE()) { emulator::barrier(false, line); }
 
 inline int __syncthreads_count(int predicate, int line = __builtin_LINE()) {

@@ -33,7 +33,8 @@ static ilium_status run_stages(struct context *context, const ilium_matrix *view
                      (struct preparation_request){.method = method}, &stages->preparation));
   TRY(graph_of_matrix(context, rows, preparation->row_of_column, &stages->graph));
   TRY(tree_build(context, &stages->graph, identity, preparation,
-                 &(struct amalgamation){100, 1, 0, false}, &stages->built));
+                 &(struct amalgamation){.front_cost = 100, .contribution_cost = 1},
+                 &stages->built));
   TRY(pivot_delay(context, rows, &stages->built, method,
                   &(struct pivot_record){identity, paired, failed}, &(int64_t){0}, &stages->delayed,
                   &moved));

@@ -40,7 +40,7 @@ static struct problem pose(struct sample *sample, enum method method, enum order
   struct pattern graph;
   int32_t *order = calloc(sample->n + 1, sizeof *order);
   const struct order_request request = {.ordering = ordering, .partner = preparation->partner};
-  const struct amalgamation costs = {200, 2, 0, false};
+  const struct amalgamation costs = {.front_cost = 200, .contribution_cost = 2};
   assert_int_equal(
       graph_of_matrix(context, &sample->matrix.rows, preparation->row_of_column, &graph), ILIUM_OK);
   assert_int_equal(order_graph(context, &graph, &request, order, &ordering), ILIUM_OK);

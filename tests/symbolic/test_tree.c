@@ -7,8 +7,10 @@
 
 #include <stdlib.h>
 
-static const struct amalgamation LAVISH = {100000, 60, 0.25, false}, EAGER = {100000, 60, 0, false},
-                                 MILD = {2000, 8, 0, false}, NONE = {0};
+static const struct amalgamation LAVISH = {100000, 60, 0.25, false, {0}},
+                                 EAGER = {100000, 60, 0, false, {0}},
+                                 MILD = {2000, 8, 0, false, {0}}, NONE = {0},
+                                 TIMED = {100000, 60, 0.25, false, {64, 8, 12, 6, 0.25, 0.7, 0, 0}};
 
 static struct sample *random_pattern(uint64_t *seed, int32_t n, int32_t edges, int32_t reach) {
   struct sample *sample = sample_create(n);
@@ -128,7 +130,7 @@ static void trees_fit_random_patterns_with_moved_rows(void **state) {
     struct sample *sample = random_pattern(&seed, n, random_below(&seed, 2 * n), n);
     sample_finish(sample, ILIUM_DOUBLE, ILIUM_GENERAL);
     int32_t *order = random_permutation(&seed, n), *rows = random_permutation(&seed, n);
-    const struct amalgamation costs[] = {NONE, MILD, LAVISH};
+    const struct amalgamation costs[] = {NONE, MILD, LAVISH, TIMED};
     struct tree tree =
         checked_tree(sample, order, (struct preparation){.row_of_column = rows}, costs[trial % 3]);
     for (int32_t k = 0; k < n; k++) assert_int_equal(tree.rows[k], rows[tree.columns[k]]);

@@ -4,6 +4,7 @@
 #include "device/cpu/inverse.h"
 #include "device/cpu/moves.h"
 #include "device/cpu/parallel.h"
+#include "support/convert.h"
 #include "support/memory.h"
 
 #include <string.h>
@@ -115,6 +116,13 @@ static ilium_status dot(struct executor *executor, struct inner_product *product
   return ILIUM_OK;
 }
 
+static ilium_status draw(struct executor *executor, const struct random_vector *vector) {
+#pragma omp parallel for num_threads(context_threads_for(executor->context, 2 * (int64_t)vector->n))
+  for (int32_t i = 0; i < vector->n; ++i)
+    FOR_SCALAR(vector->scalar, scalar_write)(vector->y, i, random_entry(vector, i));
+  return ILIUM_OK;
+}
+
 static ilium_status combine(struct executor *executor, const struct combination *combination) {
   FOR_SCALAR(combination->y_scalar, cpu_combine)(executor->context, combination);
   return ILIUM_OK;
@@ -149,6 +157,7 @@ const struct backend *cpu_backend(void) {
       .residual = residual,
       .dot = dot,
       .combine = combine,
+      .draw = draw,
       .move = move,
   };
   return &backend;

@@ -73,6 +73,14 @@ DEVICE Wide<T> wide_element(bool is_single, const void *array, int64_t k) {
 }
 
 template <class T>
+__global__ void clear_for_replay(const plan_tables plan, int64_t scalars, int *counters) {
+  if (grid_thread() == 0) *plan.report = {};
+  for_indices(plan.job_count + 1, [&](int64_t job) { counters[job] = 0; });
+  for_indices(plan.factors.n, [&](int64_t position) { plan.factors.failed[position] = 0; });
+  for_indices(scalars, [&](int64_t k) { static_cast<T *>(plan.factors.panels)[k] = T{}; });
+}
+
+template <class T>
 __global__ void scatter_entries(const matrix_tables matrix, const plan_tables plan) {
   const bool is_single = sizeof(Real<T>) == sizeof(float) && matrix.scalar == plan.factors.scalar;
   double largest = 0;
@@ -123,6 +131,14 @@ __global__ void combine_vectors(const combination all, bool x_is_single) {
     const Wide<T> x = wide_element<T>(x_is_single, all.x, i);
     const Wide<T> term = x_is_single ? alpha * x * scale : alpha * (x * scale);
     y[i] = convert<T>(all.adds ? convert<Wide<T>>(y[i]) + term : term);
+  });
+}
+
+template <class T>
+__global__ void draw_entries(const random_vector vector) {
+  for_indices(vector.n, [&](int64_t i) {
+    static_cast<T *>(vector.y)[i] =
+        make_scalar<T>(static_cast<Real<T>>(random_entry(&vector, static_cast<int32_t>(i))));
   });
 }
 

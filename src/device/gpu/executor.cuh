@@ -59,6 +59,8 @@ struct executor {
   Buffer counters;     // the factorization's tickets, then its jobs' finished units
   Buffer system_norms; // as the results', for a matrix of several systems
   Buffer sweep_counters, sweep_values;
+  int *stage_counters; // two, for a substitution through fronts
+  int stage_tickets;   // at which those counters stand, or 0 if they need clearing
   Baseline baseline;
   Deferred deferred;
 
@@ -119,6 +121,7 @@ struct Launches {
                               residual_norms *norms);
   static cudaError_t dot(executor &gpu, inner_product &product);
   static cudaError_t combine(executor &gpu, const combination &combination);
+  static cudaError_t draw(executor &gpu, const random_vector &vector);
 };
 
 #endif

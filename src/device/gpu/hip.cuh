@@ -171,6 +171,9 @@ __device__ __forceinline__ void store_word(Word *word, Word value) {
 
 __device__ __forceinline__ void pause_briefly() { __builtin_amdgcn_s_sleep(1); }
 
+__device__ __forceinline__ double rough_reciprocal(double x) { return __builtin_amdgcn_rcp(x); }
+__device__ __forceinline__ float rough_reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
+
 // The counter's rate is the card's own, and is taken for 100 MHz. Only traces use it.
 __device__ __forceinline__ uint64_t nanoseconds_now() {
   return 10 * __builtin_amdgcn_s_memrealtime();

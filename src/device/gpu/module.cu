@@ -70,6 +70,8 @@ cudaError_t inspect_card(executor &gpu) {
   CUDA_TRY(cudaFuncGetAttributes(&attributes, probe));
   gpu.modern = attributes.ptxVersion >= 80;
   CUDA_TRY(open_pool(gpu));
+  CUDA_TRY(allocate_counted(gpu, ON_DEVICE, 2 * sizeof(int),
+                            reinterpret_cast<void **>(&gpu.stage_counters)));
   return allocate_counted(gpu, ON_DEVICE, sizeof(Results), reinterpret_cast<void **>(&gpu.results));
 }
 
@@ -227,6 +229,10 @@ ilium_status combine(executor *gpu, const combination *combination) {
               [&](auto typed) { return typed.combine(*gpu, *combination); });
 }
 
+ilium_status draw(executor *gpu, const random_vector *vector) {
+  return call(gpu, vector->scalar, [&](auto typed) { return typed.draw(*gpu, *vector); });
+}
+
 ilium_status make_moves(executor *gpu, ilium_scalar scalar, const move *moves, int32_t count) {
   return call<MoveLaunches>(gpu, scalar, [&](auto typed) { return typed.run(*gpu, moves, count); });
 }
@@ -242,6 +248,6 @@ ilium_status invert(executor *gpu, const inverse_tables *tables, int32_t first, 
 extern "C" ILIUM_API const backend ilium_gpu_backend = {
     "gpu",      false,   SOLVE_WIDTH, open_card,      close_card, describe, enter,
     leave,      card_of, finish,      measure_memory, allocate,   release,  copy,
-    make_moves, gather,  inspect,     residual,       dot,        combine,  load,
-    start,      run,     substitute,  invert};
+    make_moves, gather,  inspect,     residual,       dot,        combine,  draw,
+    load,       start,   run,         substitute,     invert};
 #endif

@@ -101,6 +101,17 @@ __device__ __forceinline__ uint64_t nanoseconds_now() {
   return now;
 }
 
+// 1 / x to 20 bits or more, where both are normal numbers.
+__device__ __forceinline__ double rough_reciprocal(double x) {
+  asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
+  return x;
+}
+
+__device__ __forceinline__ float rough_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 // Asks for a line of global memory to be brought to the L2 cache.
 __device__ __forceinline__ void prefetch(const void *address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

@@ -133,13 +133,16 @@ DEVICE bool is_finite(T x) {
   return real_part(x) * 0 == 0 && imaginary_part(x) * 0 == 0;
 }
 
-// For a pivot, which is far enough from zero and from overflow that its square is safe.
+// For a pivot, which is far enough from zero and from overflow that its square is safe. Division
+// would branch for the extremes. With r = (1 - e) / x, r (1 + e + e²) is (1 - e³) / x.
 template <class T>
 DEVICE T reciprocal(T x) {
-  if constexpr (Traits<T>::is_complex)
-    return conjugate_if(true, x) * (1 / (x.re * x.re + x.im * x.im));
-  else
-    return 1 / x;
+  if constexpr (Traits<T>::is_complex) {
+    return conjugate_if(true, x) * reciprocal(x.re * x.re + x.im * x.im);
+  } else {
+    const T rough = rough_reciprocal(x), error = std::fma(-x, rough, T{1});
+    return std::fma(rough, std::fma(error, error, error), rough);
+  }
 }
 
 // sum + a b, as fused multiply-adds.

@@ -29,8 +29,10 @@ struct Shape {
   static constexpr int SLICE_PITCH = ROWS + TILE + PAD;
   static constexpr int PITCH = ROWS + PAD;
 
-  // A diagonal tile is read along rows as well as columns, which an odd pitch serves.
-  static constexpr int DIAGONAL_PITCH = TILE + 1;
+  // This spreads a product's results over the banks, and a row of a diagonal tile over half or all.
+  static constexpr int DIAGONAL_PITCH = TILE + (sizeof(T) <= 8 ? 2 : 1);
+
+  static constexpr int RUN = TILE / 4; // the most pivots that update a diagonal tile together
 
   // Triangular solves substitute within bands of this many columns, and multiply between them.
   static constexpr int BAND = 16;

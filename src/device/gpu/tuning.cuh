@@ -4,6 +4,10 @@
 
 #include "device/gpu/executor.cuh"
 
+// Scalars of the factors: for each multiprocessor, under which a substitution is one launch, and in
+// all, under which clearing them is not worth a call of its own.
+constexpr int64_t SMALL_SUBSTITUTION = 40000, SMALL_CLEARING = 1 << 21;
+
 template <class T, bool Modern>
 machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
   using S = Shape<T, Modern>;
@@ -35,7 +39,15 @@ machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
   tuned.latencies = {200e-6, 1.5e-9, 5e-6, 22e-6, 0.4e-6, 1e-10};
 
   // More zeros give a 2000² grid fewer fronts, and save a tenth of its factorization and solve.
-  tuned.amalgamation = {60000 / REAL_PRODUCTS, 40, 0.25, false};
+  tuned.amalgamation = {60000 / REAL_PRODUCTS, 40, 0.25, false, {}};
+  tuned.amalgamation.chain = {S::TILE,
+                              8,
+                              15,
+                              8,
+                              0.25,
+                              0.7,
+                              0.4 / tuned.capacity.slots,
+                              tuned.costs.multiply_add / tuned.capacity.slots};
 
   tuned.workspace_share = 0.45;
   tuned.workspace_bytes = int64_t{640} << 20;

@@ -2,8 +2,7 @@
 #include "device/gpu/baselines.cuh"
 #include "device/gpu/blr/launches.cuh"
 #include "device/gpu/factor/kernel.cuh"
-#include "device/gpu/sweep/leaf_subtrees.cuh"
-#include "device/gpu/sweep/steps.cuh"
+#include "device/gpu/sweep/stages.cuh"
 #include "device/gpu/systems.cuh"
 #include "device/gpu/tuning.cuh"
 
@@ -75,42 +74,67 @@ cudaError_t launch_sweep(const executor &gpu, const factor_tables &factors, cons
   return Forward ? cudaSuccess : leaf_subtrees();
 }
 
+// The counters go on from one launch to the next, which spares clearing them.
+template <class T>
+cudaError_t launch_stages(executor &gpu, const factor_tables &factors, Stages<T> stages) {
+  const BlockShape block = for_card(gpu, [](auto modern) {
+    return BlockShape{2 * Shape<T, modern>::TILE, sizeof(StagesMemory<T, modern>)};
+  });
+  const int first = gpu.stage_tickets < INT32_MAX / 2 ? gpu.stage_tickets : 0;
+  gpu.stage_tickets = 0;
+  if (first == 0) CUDA_TRY(clear(gpu, stages.counters, 2 * sizeof(int)));
+  count_tickets(factors.sweeps, block.threads, first, stages);
+  CUDA_TRY(launch_blocks(gpu, sweep_in_stages<T>, stages.starts[STAGES] - first, block.threads,
+                         block.shared_bytes, factors, stages));
+  gpu.stage_tickets = stages.starts[STAGES];
+  return cudaSuccess;
+}
+
+template <class T, int Width>
+cudaError_t launch_each_stage(executor &gpu, const factor_tables &factors, sweep_part part,
+                              const Stages<T> &stages) {
+  gpu.stage_tickets = 0;
+  CUDA_TRY(clear(gpu, stages.counters, 2 * sizeof(int)));
+  CUDA_TRY(launch_blocks(gpu, enter_sweeps<T, Width>,
+                         DIVIDE_UP(int64_t{stages.entry.n}, PASS_THREADS) * Width, PASS_THREADS, 0,
+                         stages.entry, stages.b, stages.forward.values));
+  if (part != BACKWARD_ONLY) CUDA_TRY((launch_sweep<T, Width, true>(gpu, factors, stages.forward)));
+  if (factors.lowrank.clusterings)
+    CUDA_TRY(
+        CompressedLaunches<T>::sweep(gpu, factors, stages.forward, stages.backward, part, Width));
+  CUDA_TRY(part == FORWARD_ONLY
+               ? launch_pass(gpu, pass_on_updates<T, Width>, int64_t{factors.front_count} * WARP,
+                             factors, stages.forward)
+               : (launch_sweep<T, Width, false>(gpu, factors, stages.backward)));
+  return launch_blocks(gpu, leave_sweeps<T, Width>, DIVIDE_UP(int64_t{stages.exit.n}, PASS_THREADS),
+                       PASS_THREADS, 0, stages.exit, stages.backward.values, stages.x);
+}
+
 template <class T, int Width>
 cudaError_t substitute_with(executor &gpu, const factor_tables &factors, orientation orientation,
                             int count, const T *b, T *x) {
-  CUDA_TRY(reserve(gpu, gpu.sweep_counters, 2 * sizeof(int)));
   const int64_t size = int64_t{factors.n} * Width;
   CUDA_TRY(reserve(gpu, gpu.sweep_values,
                    (2 * size + factors.border_count * Width) * int64_t{sizeof(T)}));
-  CUDA_TRY(clear(gpu, gpu.sweep_counters.block, 2 * sizeof(int)));
   T *values = static_cast<T *>(gpu.sweep_values.block);
+  int *counters = gpu.stage_counters;
   const auto sweep = [&](bool forward) {
     return Sweep<T>{triangle_of(factors.method, orientation.transposed, forward), values,
-                    values + 2 * size, values + size,
-                    static_cast<int *>(gpu.sweep_counters.block) + forward};
+                    values + 2 * size, values + size, counters + forward};
   };
   const auto end = [&](bool enters) {
     const sweep_end own = end_of_sweeps(&factors, orientation.transposed, enters);
     return SweepEnd{own.positions, own.scales, own.rows, count, orientation.conjugated};
   };
-  const SweepEnd entry = end(true), exit = end(false);
+  const Stages<T> stages = {sweep(true), sweep(false), end(true), end(false), b, x, {}, counters};
   if (factors.reach.is_packed) CUDA_TRY(clear(gpu, values, size * sizeof(T)));
   if (factors.reach.visits) // a front that is skipped passes zeros on to its parent
-    CUDA_TRY(clear(gpu, sweep(true).updates, factors.border_count * Width * sizeof(T)));
-  CUDA_TRY(launch_blocks(gpu, enter_sweeps<T, Width>,
-                         DIVIDE_UP(int64_t{entry.n}, PASS_THREADS) * Width, PASS_THREADS, 0, entry,
-                         b, values));
-  if (orientation.part != BACKWARD_ONLY)
-    CUDA_TRY((launch_sweep<T, Width, true>(gpu, factors, sweep(true))));
-  if (factors.lowrank.clusterings)
-    CUDA_TRY(CompressedLaunches<T>::sweep(gpu, factors, sweep(true), sweep(false), orientation.part,
-                                          Width));
-  CUDA_TRY(orientation.part == FORWARD_ONLY
-               ? launch_pass(gpu, pass_on_updates<T, Width>, int64_t{factors.front_count} * WARP,
-                             factors, sweep(true))
-               : (launch_sweep<T, Width, false>(gpu, factors, sweep(false))));
-  return launch_blocks(gpu, leave_sweeps<T, Width>, DIVIDE_UP(int64_t{exit.n}, PASS_THREADS),
-                       PASS_THREADS, 0, exit, values, x);
+    CUDA_TRY(clear(gpu, stages.forward.updates, factors.border_count * Width * sizeof(T)));
+  const bool is_small = Width == 1 && orientation.part == BOTH_SWEEPS &&
+                        !factors.lowrank.clusterings &&
+                        factors.size < SMALL_SUBSTITUTION * gpu.multiprocessors;
+  return is_small ? launch_stages(gpu, factors, stages)
+                  : launch_each_stage<T, Width>(gpu, factors, orientation.part, stages);
 }
 
 template <class T>
@@ -178,14 +202,17 @@ template <class T>
 cudaError_t Launches<T>::start(executor &gpu, const matrix_tables &matrix,
                                const plan_tables &plan) {
   const factor_tables &factors = plan.factors;
-  if (plan.segment_begin == 0) {
-    CUDA_TRY(clear(gpu, factors.failed, factors.n));
-    CUDA_TRY(clear(gpu, plan.report, sizeof *plan.report));
-    CUDA_TRY(clear(gpu, gpu.counters.block, (plan.job_count + 1) * sizeof(int)));
-    if (plan.times) CUDA_TRY(clear(gpu, plan.times, plan.portion_count * sizeof *plan.times));
-  }
-  CUDA_TRY(
-      clear(gpu, static_cast<T *>(factors.panels) + plan.segment_begin, factors.size * sizeof(T)));
+  const bool is_first = plan.segment_begin == 0,
+             is_small = is_first && factors.size < SMALL_CLEARING;
+  if (is_first)
+    CUDA_TRY(launch_pass(gpu, clear_for_replay<T>,
+                         std::max<int64_t>(is_small * factors.size, factors.n) / 4 + 1, plan,
+                         is_small * factors.size, static_cast<int *>(gpu.counters.block)));
+  if (is_first && plan.times)
+    CUDA_TRY(clear(gpu, plan.times, plan.portion_count * sizeof *plan.times));
+  if (!is_small)
+    CUDA_TRY(clear(gpu, static_cast<T *>(factors.panels) + plan.segment_begin,
+                   factors.size * sizeof(T)));
   return launch_entries(gpu, scatter_entries<T>, matrix, plan);
 }
 
@@ -264,6 +291,11 @@ template <class T>
 cudaError_t Launches<T>::combine(executor &gpu, const combination &combination) {
   return launch_pass(gpu, combine_vectors<T>, combination.n, combination,
                      scalar_is_single(combination.x_scalar));
+}
+
+template <class T>
+cudaError_t Launches<T>::draw(executor &gpu, const random_vector &vector) {
+  return launch_pass(gpu, draw_entries<T>, vector.n, vector);
 }
 
 template struct Launches<ILIUM_SCALAR>;

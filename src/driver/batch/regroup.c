@@ -130,6 +130,9 @@ static ilium_status grow_tree(struct context *context, const struct batch *batch
   const struct analysis *analysis = &batch->driver->analysis;
   struct order_request request = analysis->request;
   request.partner = member->matching.partner;
+  struct amalgamation amalgamation = analysis->machine.amalgamation;
+  amalgamation.chain.unknown *= batch->count; /* the others fill the device too */
+  amalgamation.chain.multiply_add *= batch->count;
   struct pattern graph = {0};
   (void)unused;
   int32_t *order = NEW(context, int32_t, member->matrix.rows.n);
@@ -138,8 +141,7 @@ static ilium_status grow_tree(struct context *context, const struct batch *batch
       graph_of_matrix(context, &member->matrix.rows, member->matching.row_of_column, &graph);
   if (status == ILIUM_OK) status = order_graph(context, &graph, &request, order, &member->ordering);
   if (status == ILIUM_OK)
-    status = tree_build(context, &graph, order, &member->matching, &analysis->machine.amalgamation,
-                        &member->tree);
+    status = tree_build(context, &graph, order, &member->matching, &amalgamation, &member->tree);
   if (status == ILIUM_OK && analysis->approximation.compression > 0)
     status = cluster_pivots(context, &graph, &member->tree);
   memory_free(order);

@@ -3,16 +3,13 @@
 //
 // Step k is aᵢⱼ -= aᵢₖ aₖⱼ / aₖₖ, for i and j after k.
 //
-// Columns stay undivided until they are stored, so a step only reads its pivot's row and column,
-// and needs one barrier. Runs of pivots that serve as they stand are eliminated in registers. A
-// swap, a pair or a negligible pivot is dealt with in shared memory.
+// The tile lies in shared memory, and its columns stay undivided until they are stored. Pivots that
+// serve as they stand go in runs. A swap or a negligible pivot is a step of its own.
 #ifndef ILIUM_DEVICE_GPU_FACTOR_DIAGONAL_CUH
 #define ILIUM_DEVICE_GPU_FACTOR_DIAGONAL_CUH
 
 #include "device/gpu/factor/assembly.cuh"
-#include "device/gpu/factor/pivoting.cuh"
-#include "device/gpu/factor/product.cuh"
-#include "device/gpu/factor/straight.cuh"
+#include "device/gpu/factor/run.cuh"
 
 // Subtracts the `Size` pivots at k from the rest of the tile. multipliers(row, out) gives a row of
 // L.
@@ -47,7 +44,7 @@ DEVICE void update_rest(const DiagonalTile<T> &tile, int k, Multipliers multipli
 template <class T>
 DEVICE T usable_pivot(const plan_tables &plan, const DiagonalTile<T> &tile, int k, int position) {
   const T pivot = tile.diagonal(k);
-  if (plan.factors.method == METHOD_CHOLESKY && !(real_part(pivot) > 0)) {
+  if (tile.definite && !(real_part(pivot) > 0)) {
     if (threadIdx.x == 0) {
       plan.factors.failed[position] = 1;
       atomicMax(&plan.report->indefinite, 1);
@@ -69,20 +66,10 @@ DEVICE void eliminate_single(const plan_tables &plan, const DiagonalTile<T> &til
 
 template <class T>
 DEVICE void eliminate_pair(const DiagonalTile<T> &tile, int k) {
-  const PairInverse<T> inverse = tile.invert_pair(k);
-  if (threadIdx.x == 0) {
-    TilePivots<T> &pivots = tile.pivots;
-    pivots.inverse[k] = inverse.first;
-    pivots.inverse[k + 1] = inverse.second;
-    pivots.cross[k] = inverse.below;
-    pivots.cross[k + 1] = inverse.above;
-    pivots.mate[k] = static_cast<uint8_t>(k + 1);
-    pivots.mate[k + 1] = static_cast<uint8_t>(k);
-  }
+  const PairInverse<T> inverse = tile.pair_at(k).inverse();
+  if (threadIdx.x == 0) tile.note_pair(k, inverse);
   update_rest<2>(tile, k, [&](int row, T(&out)[2]) {
-    const T first = tile.at(row, k), second = tile.at(row, k + 1);
-    out[0] = first * inverse.first + second * inverse.below;
-    out[1] = first * inverse.above + second * inverse.second;
+    inverse.divide(tile.at(row, k), tile.at(row, k + 1), out[0], out[1]);
   });
 }
 
@@ -92,8 +79,7 @@ DEVICE void store_pivots(const plan_tables &plan, Unit<T> &unit, int count, int 
   const int k = thread_index(), position = first_position + k;
   TilePivots<T> &pivots = unit.pivots;
   if (k >= count) return;
-  note_size(unit.report.inverse,
-            max(rough_size(magnitude(pivots.inverse[k])), rough_size(magnitude(pivots.cross[k]))));
+  note_size(unit.report.inverse, max(rough_size(pivots.inverse[k]), rough_size(pivots.cross[k])));
   if (plan.factors.method == METHOD_CHOLESKY)
     pivots.inverse[k] = make_scalar<T>(std::sqrt(real_part(pivots.inverse[k])));
   static_cast<T *>(plan.factors.inverse_pivots)[position] = pivots.inverse[k];
@@ -109,33 +95,39 @@ DEVICE T divided(const TilePivots<T> &pivots, TileView<T> tile, int row, int col
                       tile(row, column) * pivots.inverse[column]);
 }
 
-// Writes the panels and, of a small front, the contribution.
+// Writes the panels and, of a small front, the contribution. It has no branch within a half of the
+// columns, so that their loads overlap.
 template <class T, int Size>
 DEVICE void store_diagonal(const plan_tables &plan, Unit<T> &unit, const DiagonalTile<T> &tile,
-                           const Square<T, Size> &square, int first_position) {
+                           int first_position) {
+  using Own = Square<T, Size>;
+  const Own square;
   const int corner = unit.operation.column_begin;
+  const TileView<T> right = tile.symmetric ? tile.at : tile.at.transposed();
   SizeWatch watch(plan);
-  for (int column = square.first_column; column < tile.rows; column += square.ACROSS) {
+#pragma unroll
+  for (int j = 0; j < Own::COLUMNS; ++j) {
+    if (j == Own::COLUMNS / 2 && tile.rows <= Size / 2) break;
+    const int column = square.column(j);
     T *lower = in_global_memory(unit.own.columns[LOWER][column].origin) + corner;
     T *upper = in_global_memory(unit.own.columns[UPPER][column].origin) + corner;
     const bool is_pivot = column < tile.candidates;
     const int last_zero = is_pivot ? max(column, int{unit.pivots.mate[column]}) : -1;
     unsigned largest_lower = 0, largest_upper = 0;
 #pragma unroll
-    for (int i = 0; i < square.ROWS; ++i) {
+    for (int i = 0; i < Own::ROWS; ++i) {
+      if (!Own::reaches(LOWER, i, j)) continue;
       const int row = square.row(i);
       const bool exists = row >= column && row < tile.rows;
-      const T above = tile.at(tile.symmetric ? row : column, tile.symmetric ? column : row);
-      const T quotient = divided(unit.pivots, tile.at, row, column);
+      const T above = right(row, column), quotient = divided(unit.pivots, tile.at, row, column);
       const T below = row <= last_zero ? T{} : quotient;
       if (exists) lower[row] = below;
       if (exists && !tile.symmetric) upper[row] = above;
-      largest_lower = max(largest_lower, exists ? rough_size(magnitude(below)) : 0);
-      largest_upper = max(largest_upper, exists ? rough_size(magnitude(above)) : 0);
+      largest_lower = max(largest_lower, exists ? rough_size(below) : 0);
+      largest_upper = max(largest_upper, exists ? rough_size(above) : 0);
     }
-    if (!is_pivot) continue;
-    watch.see_multiplier(largest_lower, first_position + column);
-    watch.see_upper(largest_upper);
+    watch.see_multiplier(is_pivot ? largest_lower : 0, first_position + column);
+    watch.see_upper(is_pivot ? largest_upper : 0);
   }
   watch.report(unit.report);
 }
@@ -169,24 +161,42 @@ DEVICE void multiply_diagonal(const plan_tables &plan, Unit<T> &unit, const regi
   __syncthreads();
 }
 
-// Eliminates from k up to the next pivot that may serve as it stands, and gives its place.
 template <class T>
-DEVICE int eliminate_with_care(const plan_tables &plan, const DiagonalTile<T> &tile, int k,
-                               int first_position) {
-  do {
-    const int size = tile.choose(k, plan.factors.method);
+DEVICE void eliminate_tile(const plan_tables &plan, const DiagonalTile<T> &tile,
+                           int first_position) {
+  for (int k = 0; k < tile.candidates;) {
+    if (!eliminate_run(tile, k)) continue;
+    const int size = tile.choose(k);
     if (size == 1)
       eliminate_single(plan, tile, k, first_position + k);
     else
       eliminate_pair(tile, k);
     k += size;
     __syncthreads();
-  } while (k < tile.candidates && tile.is_marked(k));
-  return k;
+  }
 }
 
+// Puts the region in the tile, and ends with a barrier.
 template <class T, int Size>
-DEVICE void factor_square(const plan_tables &plan, Unit<T> &unit, const region &region) {
+DEVICE void assemble_diagonal(const plan_tables &plan, Unit<T> &unit, const region &region) {
+  Square<T, Size> square;
+  if (Size == Shape<T>::TILE && has_products(unit.operation)) {
+    multiply_diagonal(plan, unit, region);
+    square.load();
+    end_phase(unit, PHASE_UPDATE);
+  }
+  __syncthreads();
+  for_sources(plan, unit, region, [&](const Source<T> &source) {
+    add_source(source, plan.factors.method == METHOD_LU, square);
+  });
+  square.store();
+  __syncthreads();
+}
+
+// After reset_pivots. Most fronts of a 2D problem fit in a quarter of the tile.
+template <class T>
+DEVICE void factor_diagonal(const plan_tables &plan, Unit<T> &unit, const region &region) {
+  constexpr int TILE = Shape<T>::TILE;
   const int first_position = unit.front.first_pivot + unit.operation.column_begin;
   const bool is_small = unit.operation.kind == SMALL_FRONT;
   const DiagonalTile<T> tile = {diagonal_view<T>(),
@@ -195,42 +205,24 @@ DEVICE void factor_square(const plan_tables &plan, Unit<T> &unit, const region &
                                 unit.operation.column_end - unit.operation.column_begin,
                                 plan.factors.method != METHOD_LU,
                                 method_conjugates(plan.factors.method),
+                                plan.factors.method == METHOD_CHOLESKY,
                                 static_cast<Real<T>>(plan.rules.threshold),
                                 static_cast<Real<T>>(plan.rules.negligible)};
-  Square<T, Size> square;
-  if (Size == Shape<T>::TILE && has_products(unit.operation)) {
-    multiply_diagonal(plan, unit, region);
-    square.load();
-    end_phase(unit, PHASE_UPDATE);
-  }
-  __syncthreads();
-  for_sources(plan, unit, region,
-              [&](const Source<T> &source) { add_source(source, !tile.symmetric, square); });
+  const bool is_quarter = tile.rows <= TILE / 2 && !has_products(unit.operation);
+  if (is_quarter)
+    assemble_diagonal<T, TILE / 2>(plan, unit, region);
+  else
+    assemble_diagonal<T, TILE>(plan, unit, region);
   end_phase(unit, is_small ? PHASE_SMALL_FRONT : PHASE_ASSEMBLY);
-
-  for (int k = 0;;) {
-    k = eliminate_straight(tile, plan.factors.method, square, k);
-    if (k < tile.candidates) k = eliminate_with_care(plan, tile, k, first_position);
-    if (k == tile.candidates) break;
-    square.load();
-    __syncthreads();
-  }
+  eliminate_tile(plan, tile, first_position);
   store_pivots(plan, unit, tile.candidates, first_position);
-  if (plan.factors.method == METHOD_CHOLESKY) __syncthreads();
-  store_diagonal(plan, unit, tile, square, first_position);
+  if (tile.definite) __syncthreads();
+  if (is_quarter)
+    store_diagonal<T, TILE / 2>(plan, unit, tile, first_position);
+  else
+    store_diagonal<T, TILE>(plan, unit, tile, first_position);
   __syncthreads();
   end_phase(unit, is_small ? PHASE_SMALL_FRONT : PHASE_PANEL);
-}
-
-// Most fronts of a 2D problem fit in a quarter of the tile.
-template <class T>
-DEVICE void factor_diagonal(const plan_tables &plan, Unit<T> &unit, const region &region) {
-  constexpr int TILE = Shape<T>::TILE;
-  reset_pivots(plan, unit);
-  if (region.row_end - region.row_begin <= TILE / 2 && !has_products(unit.operation))
-    factor_square<T, TILE / 2>(plan, unit, region);
-  else
-    factor_square<T, TILE>(plan, unit, region);
 }
 
 #endif

@@ -50,12 +50,17 @@ DEVICE void run_rectangle(const plan_tables &plan, Unit<T> &unit, const region &
   end_phase(unit, PHASE_PANEL);
 }
 
-template <class T>
-DEVICE void run_unit(const plan_tables &plan, Unit<T> &unit, int index) {
+// All that needs only the plan is done before await(), while the unit's dependencies may still run.
+template <class T, class Await>
+DEVICE void run_unit(const plan_tables &plan, Unit<T> &unit, int index, Await await) {
   const region region = region_of(plan, unit, index);
-  if (region.row_begin >= region.row_end) return;
-  find_sources(plan, unit, region, 0);
-  if (unit.operation.kind == SMALL_FRONT || unit.operation.kind == GETRF)
+  const bool is_empty = region.row_begin >= region.row_end;
+  const bool is_diagonal = unit.operation.kind == SMALL_FRONT || unit.operation.kind == GETRF;
+  if (is_diagonal) reset_pivots(plan, unit);
+  if (!is_empty) find_sources(plan, unit, region, 0);
+  await();
+  if (is_empty) return;
+  if (is_diagonal)
     factor_diagonal(plan, unit, region);
   else
     run_rectangle(plan, unit, region);
@@ -87,19 +92,25 @@ DEVICE bool may_start_ahead(const plan_tables &plan, const routine &own, const r
          (plan.operations[earlier.first_operation].kind == GETRF);
 }
 
-// One warp's work.
+// One warp's work, like the next.
+DEVICE bool has_to_wait(const plan_tables &plan, const job &job, const int *finished) {
+  bool waits = false;
+  for (int k = lane_index(); k < job.dependency_count; k += WARP) {
+    const int earlier = plan.dependencies[job.first_dependency + k];
+    waits |= load_acquire(&finished[earlier]) < plan.jobs[earlier].units;
+  }
+  return __any_sync(ALL_LANES, waits);
+}
+
 template <class T>
 DEVICE void wait_for_dependencies(const plan_tables &plan, Unit<T> &unit, job job,
                                   const routine &routine, const int *finished) {
   const int lane = lane_index();
-  if (lane == 0) unit.awaited = nullptr;
   if (job.dependency_count == 1) {
     const int only = plan.dependencies[job.first_dependency];
-    const struct job earlier = plan.jobs[only];
-    if (__any_sync(ALL_LANES, load_acquire(&finished[only]) >= earlier.units)) return;
     if (may_start_ahead(plan, routine, plan.routines[only])) {
       if (lane == 0) unit.awaited = &finished[only];
-      job = earlier;
+      job = plan.jobs[only];
     }
   }
   for (int k = lane; k < job.dependency_count; k += WARP) {
@@ -118,14 +129,26 @@ DEVICE void run_ticket(const plan_tables &plan, Unit<T> &unit, int portion, int6
   const job job = plan.jobs[job_index];
   const routine routine = plan.routines[job_index];
   read_ahead(plan, unit, routine.first_operation, routine.operation_count);
-  if (warp_index() == Shape<T>::WARPS - 1)
-    wait_for_dependencies(plan, unit, job, routine, finished);
+  const bool watches = warp_index() == Shape<T>::WARPS - 1;
+  if (watches) {
+    const bool waits = has_to_wait(plan, job, finished);
+    if (lane_index() == 0) unit.must_wait = waits, unit.awaited = nullptr;
+  }
   __syncthreads();
-  if (threadIdx.x == 0 && plan.times) {
+  bool has_begun = false;
+  const auto await = [&] {
+    if (has_begun) return;
+    has_begun = true;
+    if (unit.must_wait) {
+      if (watches) wait_for_dependencies(plan, unit, job, routine, finished);
+      __syncthreads();
+    }
+    if (threadIdx.x != 0 || !plan.times) return;
     unit.time = &plan.times[portion];
     end_phase(unit, PHASE_WAIT);
     atomicMax(reinterpret_cast<SizeBits *>(&unit.time->not_begin), SizeBits{~unit.phase_start});
-  }
+  };
+  if (routine.operation_count == 0 || unit.coming[0].operation.kind >= BUILD) await();
 
   for (int k = 0; k < routine.operation_count; ++k) {
     if (k > 0) __syncthreads();
@@ -142,7 +165,7 @@ DEVICE void run_ticket(const plan_tables &plan, Unit<T> &unit, int portion, int6
           Others::run(plan, unit, index);
           continue;
         }
-      run_unit(plan, unit, index);
+      run_unit(plan, unit, index, await);
     }
   }
   if (threadIdx.x == WARP) add_release(&finished[job_index], 1); // while the first takes a ticket

@@ -127,18 +127,18 @@ DEVICE void store_solved(const plan_tables &plan, Unit<T> &unit, const region &r
       const T multiplier = divided(unit.pivots, tile, own, j);
       undivided[j * stored.stride] = value;
       stored.origin[j * stored.stride] = multiplier;
-      watch.see_upper(rough_size(magnitude(value)));
-      watch.see_multiplier(rough_size(magnitude(multiplier)), first_position + j);
+      watch.see_upper(rough_size(value));
+      watch.see_multiplier(rough_size(multiplier), first_position + j);
     });
   } else if (region.side == UPPER) {
     for_columns([&](int j, T value) {
       stored.origin[j * stored.stride] = value;
-      watch.see_upper(rough_size(magnitude(value)));
+      watch.see_upper(rough_size(value));
     });
   } else {
     for_columns([&](int j, T value) {
       stored.origin[j * stored.stride] = value;
-      watch.see_multiplier(rough_size(magnitude(value)), first_position + j);
+      watch.see_multiplier(rough_size(value), first_position + j);
     });
   }
   watch.report(unit.report);

@@ -1,7 +1,6 @@
 // The choice of each pivot within a diagonal tile, by the rules in struct pivot_rules.
 //
-// Every warp reads the same entries and so reaches the same choice. A pivot that stands where it
-// should, as nearly all do, therefore costs a vote and no barrier.
+// Every warp reads the same entries and so reaches the same choice, without a barrier.
 #ifndef ILIUM_DEVICE_GPU_FACTOR_PIVOTING_CUH
 #define ILIUM_DEVICE_GPU_FACTOR_PIVOTING_CUH
 
@@ -11,6 +10,30 @@
 template <class T>
 struct PairInverse {
   T first, second, below, above;
+
+  // The multipliers of a row whose entries under the pair are a and b.
+  DEVICE void divide(T a, T b, T &of_first, T &of_second) const {
+    of_first = a * first + b * below;
+    of_second = a * above + b * second;
+  }
+};
+
+// A 2x2 pivot, over the size of its off-diagonal entry.
+template <class T>
+struct Pair {
+  T first, coupling, second;
+  Real<T> size, scale; // that size, and its inverse
+  bool hermitian;
+
+  DEVICE T determinant() const {
+    const T own = first * second - coupling * conjugate_if(hermitian, coupling);
+    return hermitian ? make_scalar<T>(real_part(own)) : own;
+  }
+
+  DEVICE PairInverse<T> inverse() const {
+    const T factor = reciprocal(determinant()) * scale, below = -coupling * factor;
+    return {second * factor, first * factor, below, conjugate_if(hermitian, below)};
+  }
 };
 
 template <class T>
@@ -27,12 +50,11 @@ struct DiagonalTile {
   TileView<T> at;
   TilePivots<T> &pivots;
   int rows, candidates;
-  bool symmetric, hermitian;
+  bool symmetric, hermitian, definite;
   R threshold, negligible;
 
-  DEVICE T diagonal(int k) const {
-    return hermitian ? make_scalar<T>(real_part(at(k, k))) : at(k, k);
-  }
+  DEVICE T as_pivot(T entry) const { return hermitian ? make_scalar<T>(real_part(entry)) : entry; }
+  DEVICE T diagonal(int k) const { return as_pivot(at(k, k)); }
 
   // Entry (i, j) of the symmetric tile, from either triangle.
   DEVICE T mirrored(int i, int j) const {
@@ -70,52 +92,56 @@ struct DiagonalTile {
     return !any_row(k + 1, [&](int row) { return threshold * magnitude(at(row, k)) > size; });
   }
 
-  // The determinant of the pair at k, over the square of the size of its off-diagonal entry.
-  DEVICE T scaled_determinant(int k, R scale) const {
-    const T coupling = at(k + 1, k) * scale;
-    return (diagonal(k) * scale) * (diagonal(k + 1) * scale) -
-           coupling * conjugate_if(hermitian, coupling);
+  DEVICE Pair<T> pair_of(T first, T coupling, T second) const {
+    const R size = magnitude(coupling), scale = reciprocal(size);
+    return {as_pivot(first) * scale,
+            coupling * scale,
+            as_pivot(second) * scale,
+            size,
+            scale,
+            hermitian};
   }
 
-  DEVICE PairInverse<T> invert_pair(int k) const {
-    const R scale = 1 / magnitude(at(k + 1, k));
-    T determinant = scaled_determinant(k, scale);
-    if (hermitian) determinant = make_scalar<T>(real_part(determinant));
-    const T factor = reciprocal(determinant) * scale;
-    const T below = -(at(k + 1, k) * scale) * factor;
-    return {diagonal(k + 1) * scale * factor, diagonal(k) * scale * factor, below,
-            conjugate_if(hermitian, below)};
+  DEVICE Pair<T> pair_at(int k) const { return pair_of(at(k, k), at(k + 1, k), at(k + 1, k + 1)); }
+
+  // Its off-diagonal entry counts, and its determinant has not cancelled.
+  DEVICE bool is_sound(const Pair<T> &pair) const {
+    return (pair.size > negligible) &
+           (threshold * max(magnitude(pair.first), magnitude(pair.second)) * threshold < 1) &
+           (magnitude(pair.determinant()) >= R{0.25});
   }
 
-  DEVICE bool is_marked(int k) const { return pivots.likely_pair[pivots.source[k]]; }
-
-  // The first place from k on where a marked pair begins, or the end of the candidates.
-  DEVICE int next_marked(int k) const {
-    for (; k < candidates; k += WARP) {
-      const int own = k + lane_index();
-      if (const unsigned found = __ballot_sync(ALL_LANES, own < candidates && is_marked(own)))
-        return k + __ffs(found) - 1;
-    }
-    return candidates;
+  // Whether the tree marks a pair that begins at k, and no swap has parted it.
+  DEVICE bool is_marked(int k) const {
+    return k + 1 < candidates && pivots.likely_pair[pivots.source[k]] &&
+           pivots.source[k + 1] == pivots.source[k] + 1;
   }
 
-  // A marked pair serves if its determinant has not cancelled and its multipliers are bounded.
+  // The same for the places from k on, a bit for each.
+  DEVICE unsigned marked_from(int k) const {
+    return __ballot_sync(ALL_LANES, is_marked(k + lane_index()));
+  }
+
+  // Whether a row with these entries under a pair would have too large a multiplier.
+  DEVICE bool outweighs(const PairInverse<T> &inverse, T a, T b) const {
+    T first, second;
+    inverse.divide(a, b, first, second);
+    return (threshold * magnitude(first) > 1) | (threshold * magnitude(second) > 1);
+  }
+
   DEVICE bool pair_serves(int k) const {
-    if (k + 1 >= candidates || !is_marked(k) || pivots.source[k + 1] != pivots.source[k] + 1)
-      return false;
-    const R coupling = magnitude(at(k + 1, k));
-    if (!(coupling >
-          max(negligible,
-              threshold * max(magnitude(diagonal(k)), magnitude(diagonal(k + 1))) * threshold)) ||
-        !(magnitude(scaled_determinant(k, 1 / coupling)) >= R{0.25}))
-      return false;
-    const PairInverse<T> inverse = invert_pair(k);
-    return !any_row(k + 2, [&](int row) {
-      const T first = at(row, k), second = at(row, k + 1);
-      return threshold * max(magnitude(first * inverse.first + second * inverse.below),
-                             magnitude(first * inverse.above + second * inverse.second)) >
-             1;
-    });
+    if (!is_sound(pair_at(k))) return false;
+    const PairInverse<T> inverse = pair_at(k).inverse();
+    return !any_row(k + 2, [&](int row) { return outweighs(inverse, at(row, k), at(row, k + 1)); });
+  }
+
+  DEVICE void note_pair(int k, const PairInverse<T> &inverse) const {
+    pivots.inverse[k] = inverse.first;
+    pivots.inverse[k + 1] = inverse.second;
+    pivots.cross[k] = inverse.below;
+    pivots.cross[k + 1] = inverse.above;
+    pivots.mate[k] = static_cast<uint8_t>(k + 1);
+    pivots.mate[k + 1] = static_cast<uint8_t>(k);
   }
 
   // Swaps rows a < b, and for a symmetric method the columns too.
@@ -168,10 +194,12 @@ struct DiagonalTile {
   }
 
   // Brings the next pivot to k, and gives its size.
-  DEVICE int choose(int k, int method) const {
-    if (method == METHOD_CHOLESKY) return 1;
-    if (symmetric && pair_serves(k)) return 2;
-    if (is_marked(k)) __syncthreads(); // the test read column k + 1, which a single pivot updates
+  DEVICE int choose(int k) const {
+    if (definite) return 1;
+    if (is_marked(k)) {
+      if (pair_serves(k)) return 2;
+      __syncthreads(); // the test read column k + 1, which a single pivot updates
+    }
     if (diagonal_serves(k)) return 1;
     if (symmetric) return search_symmetric(k);
     swap(k, largest_in(k, k).row);

@@ -61,6 +61,7 @@ struct Unit : Assignment {
   Source<T, Modern> own;
   TilePivots<T, S::TILE> pivots;
   Assignment coming[READ_AHEAD];
+  bool must_wait;     // for its dependencies, once it has found its sources
   const int *awaited; // the counter of a GETRF that a panel has started ahead of, or null
   RoughReport report;
   int ticket, stopping;
@@ -81,6 +82,9 @@ struct TileView {
   DEVICE T &operator()(int row, int column) const {
     return shared_memory<Unit<T>>().built.tile[origin + row * row_step + column * column_step];
   }
+  DEVICE TileView from(int row, int column) const {
+    return {origin + row * row_step + column * column_step, row_step, column_step};
+  }
   DEVICE TileView transposed() const { return {origin, column_step, row_step}; }
 };
 
@@ -95,7 +99,7 @@ DEVICE TileView<T> diagonal_view() {
 }
 
 // A square of the diagonal tile in registers. Its rows and columns are dealt out to the threads in
-// turn, so that all of them stay busy as elimination shrinks it.
+// turn, so that all of them have a share of a smaller front.
 template <class T, int Size>
 struct Square {
   static constexpr int DOWN = 16, ACROSS = Shape<T>::ROWS / DOWN; // threads
@@ -122,6 +126,9 @@ struct Square {
   DEVICE void load() {
     for_each([&](int i, int j) { values[i][j] = diagonal_view<T>()(row(i), column(j)); });
   }
+  DEVICE void store() const {
+    for_each([&](int i, int j) { diagonal_view<T>()(row(i), column(j)) = values[i][j]; });
+  }
 };
 
 template <class T>
@@ -145,7 +152,11 @@ DEVICE Stored<T> stored_at(const plan_tables &plan, const front &front, int side
           trapezoid_stride(front.stride, TILE, column)};
 }
 
-DEVICE unsigned rough_size(double size) { return static_cast<unsigned>(size_bits(size) >> 32); }
+template <class T>
+DEVICE unsigned rough_size(T value) {
+  const double size = Traits<T>::is_complex ? magnitude(value) : real_part(value);
+  return static_cast<unsigned>(size_bits(size) >> 32);
+}
 
 // All threads call it. Most warps have nothing new to tell, and skip the atomic.
 DEVICE void note_size(unsigned &largest, unsigned size) {

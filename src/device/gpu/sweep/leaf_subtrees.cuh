@@ -117,17 +117,16 @@ struct LeafSubtreeWarp {
   }
 };
 
-template <class T, int Width, bool Forward>
-__global__ void __launch_bounds__(LeafSubtreeMemory<T, Width>::WARPS *WARP, Width == 1 ? 6 : 4)
-    sweep_leaf_subtrees(const factor_tables factors, const Sweep<T> sweep) {
+template <int Width, bool Forward, class T>
+DEVICE void sweep_leaf_subtree(const factor_tables &factors, const Sweep<T> &sweep,
+                               LeafSubtreeMemory<T, Width> &memory, int64_t warp) {
   using Memory = LeafSubtreeMemory<T, Width>;
-  // The shuffle tells the compiler that the lanes agree.
-  const int64_t warp = shuffle(grid_thread() / WARP, 0),
-                index = warp / Memory::WARPS_PER_LEAF_SUBTREE;
+  warp = shuffle(warp, 0); // which tells the compiler that the lanes agree
+  const int64_t index = warp / Memory::WARPS_PER_LEAF_SUBTREE;
   if (index >= factors.sweeps.leaf_subtree_count) return;
   const leaf_subtree leaf_subtree = factors.sweeps.leaf_subtrees[index];
   if (!is_visited(factors.reach.visits, leaf_subtree.last_front, Forward)) return;
-  const LeafSubtreeWarp<T, Width> own = {factors, sweep, shared_memory<Memory>().rows[warp_index()],
+  const LeafSubtreeWarp<T, Width> own = {factors, sweep, memory.rows[warp_index()],
                                          static_cast<int>(warp % Memory::WARPS_PER_LEAF_SUBTREE) *
                                              Memory::COUNT};
   for (int k = 0; k <= leaf_subtree.last_front - leaf_subtree.first_front; ++k) {
@@ -138,6 +137,13 @@ __global__ void __launch_bounds__(LeafSubtreeMemory<T, Width>::WARPS *WARP, Widt
     else
       own.backward(front);
   }
+}
+
+template <class T, int Width, bool Forward>
+__global__ void __launch_bounds__(LeafSubtreeMemory<T, Width>::WARPS *WARP, Width == 1 ? 6 : 4)
+    sweep_leaf_subtrees(const factor_tables factors, const Sweep<T> sweep) {
+  sweep_leaf_subtree<Width, Forward>(factors, sweep, shared_memory<LeafSubtreeMemory<T, Width>>(),
+                                     grid_thread() / WARP);
 }
 
 #endif

@@ -107,9 +107,8 @@ struct OwnRows {
 };
 
 // Before the steps: a warp moves a step's input aside, and marks its results as pending.
-template <class T, int Width, bool Forward>
-__global__ void open_steps(const factor_tables factors, const Sweep<T> sweep) {
-  const int64_t index = grid_thread() / WARP;
+template <int Width, bool Forward, class T>
+DEVICE void open_step(const factor_tables &factors, const Sweep<T> &sweep, int64_t index) {
   if (index >= (Forward ? factors.sweeps.forward_count : factors.sweeps.backward_count)) return;
   const sweep_step step = (Forward ? factors.sweeps.forward : factors.sweeps.backward)[index];
   if (!is_visited(factors.reach.visits, step.front, Forward)) return;
@@ -124,6 +123,11 @@ __global__ void open_steps(const factor_tables factors, const Sweep<T> sweep) {
             : divided_value<Width>(factors, sweep.values, first_position + k / Width, k % Width);
   __syncwarp();
   for (int k = lane_index(); k < own.count * Width; k += WARP) mark_pending(&results[k]);
+}
+
+template <class T, int Width, bool Forward>
+__global__ void open_steps(const factor_tables factors, const Sweep<T> sweep) {
+  open_step<Width, Forward>(factors, sweep, grid_thread() / WARP);
 }
 
 template <class T, int Width, bool Forward>
@@ -160,19 +164,22 @@ struct Step {
             own.are_pivots && shared_row(k) < own.count ? inputs[thread + k * THREADS] : T{};
   }
 
-  // Each thread adds to the values that it loaded as inputs.
+  // Each thread adds to the values that it loaded as inputs. With one vector, it waits for several
+  // children at once.
   DEVICE void gather_children() const {
-    for (int child = 0; child < front.child_count; ++child) {
-      const ChildMap map = child_map(factors, front, child);
-      const T *updates = sweep.updates + map.border() * Width + thread % Width, *places[SHARE];
+    constexpr int TOGETHER = Width == 1 ? 6 : 1;
+    for (int first = 0; first < front.child_count; first += TOGETHER) {
+      const T *places[TOGETHER * SHARE];
 #pragma unroll
-      for (int k = 0; k < SHARE; ++k) {
-        const MappedRow found = map.find(own.first + min(shared_row(k), own.count - 1));
-        places[k] =
-            found.exists && shared_row(k) < own.count ? updates + found.row * Width : nullptr;
+      for (int k = 0; k < TOGETHER * SHARE; ++k) {
+        const int child = first + k / SHARE, row = shared_row(k % SHARE);
+        const ChildMap map = child_map(factors, front, min(child, front.child_count - 1));
+        const MappedRow found = map.find(own.first + min(row, own.count - 1));
+        const T *update = sweep.updates + (map.border() + found.row) * Width + thread % Width;
+        places[k] = found.exists && row < own.count && child < front.child_count ? update : nullptr;
       }
       receive(places, [&](int k, T value) {
-        if (places[k]) memory.rows[thread % Width][shared_row(k)] += value;
+        if (places[k]) memory.rows[thread % Width][shared_row(k % SHARE)] += value;
       });
     }
   }
@@ -217,11 +224,14 @@ struct Step {
     }
   }
 
-  DEVICE void run() const {
+  // It reads none of the vectors before await() has returned.
+  template <class Await>
+  DEVICE void run(Await await) const {
     const PanelTile<T> panel(factors, front, sweep.triangle.side, own.are_pivots ? own.first : 0);
     const DiagonalSolve<T, COUNT, Forward> diagonal(factors, sweep.triangle, panel);
-    load_inputs();
     if (own.are_pivots) load_triangle(panel);
+    await();
+    load_inputs();
     StripProduct<T, Width> product;
     if (Forward) {
       gather_children();
@@ -247,6 +257,15 @@ struct Step {
   }
 };
 
+template <int Width, bool Forward, class T, class Await>
+DEVICE void run_step(const factor_tables &factors, const Sweep<T> &sweep,
+                     StepMemory<T, Width> &memory, int index, Await await) {
+  const sweep_step step = (Forward ? factors.sweeps.forward : factors.sweeps.backward)[index];
+  if (!is_visited(factors.reach.visits, step.front, Forward)) return await();
+  const front &front = factors.fronts[step.front];
+  Step<T, Width, Forward>{factors, sweep, memory, front, {front, step.tile}}.run(await);
+}
+
 template <class T, int Width, bool Forward>
 __global__ void __launch_bounds__(SweepShape<T>::THREADS,
                                   (Width == 1 ? 16 : 12) / SweepShape<T>::WARPS)
@@ -254,11 +273,7 @@ __global__ void __launch_bounds__(SweepShape<T>::THREADS,
   auto &memory = shared_memory<StepMemory<T, Width>>();
   if (threadIdx.x == 0) memory.ticket = atomicAdd(sweep.tickets_taken, 1);
   __syncthreads();
-  const sweep_step step =
-      (Forward ? factors.sweeps.forward : factors.sweeps.backward)[memory.ticket];
-  if (!is_visited(factors.reach.visits, step.front, Forward)) return;
-  const front &front = factors.fronts[step.front];
-  Step<T, Width, Forward>{factors, sweep, memory, front, {front, step.tile}}.run();
+  run_step<Width, Forward>(factors, sweep, memory, memory.ticket, [] {});
 }
 
 #endif

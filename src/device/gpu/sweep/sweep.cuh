@@ -154,12 +154,17 @@ struct SweepEnd {
   bool conjugated;
 };
 
-template <class T, int Width>
-__global__ void enter_sweeps(const SweepEnd end, const T *b, T *values) {
-  const int64_t i = grid_thread() / Width, v = grid_thread() % Width;
+template <int Width, class T>
+DEVICE void enter_value(const SweepEnd &end, const T *b, T *values, int64_t index) {
+  const int64_t i = index / Width, v = index % Width;
   if (i >= end.n) return;
   values[int64_t{end.positions[i]} * Width + v] =
       v < end.count ? scaled(conjugate_if(end.conjugated, b[i + v * end.n]), end.scale[i]) : T{};
+}
+
+template <class T, int Width>
+__global__ void enter_sweeps(const SweepEnd end, const T *b, T *values) {
+  enter_value<Width>(end, b, values, grid_thread());
 }
 
 // Puts the roots' updates at their borders' positions. A warp looks at each front.
@@ -174,15 +179,19 @@ __global__ void pass_on_updates(const factor_tables factors, const Sweep<T> swee
   }
 }
 
-template <class T, int Width>
-__global__ void leave_sweeps(const SweepEnd end, const T *values, T *x) {
-  const int64_t i = grid_thread();
+template <int Width, class T>
+DEVICE void leave_row(const SweepEnd &end, const T *values, T *x, int64_t i) {
   if (i >= end.n) return;
   const T *own = values + int64_t{end.positions[i]} * Width;
 #pragma unroll
   for (int v = 0; v < Width; ++v)
     if (v < end.count)
       x[i + int64_t{v} * end.n] = scaled(conjugate_if(end.conjugated, own[v]), end.scale[i]);
+}
+
+template <class T, int Width>
+__global__ void leave_sweeps(const SweepEnd end, const T *values, T *x) {
+  leave_row<Width>(end, values, x, grid_thread());
 }
 
 #endif

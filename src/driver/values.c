@@ -1,6 +1,7 @@
 /* What a set of values decides: the method, and the preparation for it. */
 #include "driver/batch/batch.h"
 #include "driver/blocks.h"
+#include "prepare/definite.h"
 #include "support/uniform.h"
 
 #include <string.h>
@@ -121,6 +122,9 @@ ilium_status adopt_values(struct driver *driver, const void *values, bool may_be
   if (!facts.finite || matrix->symmetry != ILIUM_GENERAL)
     TRY(FOR_SCALAR(matrix->scalar, matrix_check_values)(context, matrix, values));
   facts.positive_diagonal &= may_be_definite;
+  if (facts.hermitian && facts.positive_diagonal && driver->analysis.method_choice == CHOOSE_AUTO)
+    TRY(FOR_SCALAR(matrix->scalar, refute_definiteness)(context, &matrix->rows, values,
+                                                        &facts.positive_diagonal));
   TRY(adopt_with_facts(driver, values, facts, &adopted));
   if (!adopted)
     TRY(adopt_with_facts(driver, values, (struct value_facts){.finite = true}, &adopted));

@@ -1,3 +1,3 @@
-ilium_sources(auction.c balance.c diagonal.c frontier.c matching.c pairs.c prepare.c regions.c scaling.c
-              sequence.c)
-ilium_typed_sources(dense_rows.c sizes.c)
+ilium_sources(auction.c balance.c diagonal.c frontier.c matching.c pairs.c prepare.c regions.c
+              scaling.c sequence.c)
+ilium_typed_sources(definite.c dense_rows.c sizes.c)

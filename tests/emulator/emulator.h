@@ -140,6 +140,12 @@ static inline void tensor_product(double (&c)[4], const double (&a)[4], const do
   emulator::multiply(c, a, b);
 }
 
+static inline void tensor_product(float (&c)[4], const float (&a)[4], const float (&b)[2]) {
+  double sums[4] = {};
+  tensor_product(sums, {a[0], a[1], a[2], a[3]}, {b[0], b[1]});
+  for (int k = 0; k < 4; ++k) c[k] += static_cast<float>(sums[k]);
+}
+
 // As rough as a card's may be.
 template <class Real>
 Real rough_reciprocal(Real x) {

@@ -12,6 +12,9 @@ constexpr bool MODERN_CARD = false;
 constexpr bool MODERN_CARD = true;
 #endif
 
+constexpr bool SPLITS_FLOATS = MODERN_CARD;
+constexpr bool splits_floats(int architecture) { return architecture == 90; }
+
 enum cudaError_t {
   cudaSuccess = 0,
   cudaErrorInvalidValue = 1,

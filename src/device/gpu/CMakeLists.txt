@@ -39,8 +39,8 @@ if(ILIUM_GPU AND NOT ILIUM_SANITIZE)
 endif()
 
 if(ILIUM_GPU AND NOT ILIUM_SANITIZE AND CMAKE_CUDA_COMPILER)
-  # Turing, Ampere and Ada, Hopper, and by its PTX every later card.
-  set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "The cards to compile for")
+  # Turing, Ampere and Ada, and Hopper. Later cards compile Ampere's PTX, which does not count on TF32.
+  set(CMAKE_CUDA_ARCHITECTURES "75-real;80;90-real" CACHE STRING "The cards to compile for")
   enable_language(CUDA)
   ilium_gpu_module(ilium_gpu cu ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   set_target_properties(ilium_gpu PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)

@@ -50,6 +50,7 @@ struct executor {
   int factor_blocks;  // that are resident at once, for the loaded plan
   int double_penalty; // how many times slower than float its double arithmetic is
   bool modern;        // the kernels that it runs were compiled for a modern card
+  bool splits_floats; // and put floats on its tensor cores
   cudaStream_t stream;
   void *callers_context; // between `enter` and `leave`
 

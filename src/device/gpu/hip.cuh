@@ -5,7 +5,8 @@
 
 #include <hip/hip_runtime.h>
 
-constexpr bool MODERN_CARD = false;
+constexpr bool MODERN_CARD = false, SPLITS_FLOATS = false;
+constexpr bool splits_floats(int) { return false; }
 constexpr int WARP = 32;
 
 #include "device/gpu/wavefront.cuh"
@@ -196,6 +197,7 @@ template <int Pending>
 __device__ __forceinline__ void wait_for_copies() {}
 
 // Only a modern card calls it.
-__device__ void tensor_product(double (&c)[4], const double (&a)[4], const double (&b)[2]);
+template <class Real>
+__device__ void tensor_product(Real (&c)[4], const Real (&a)[4], const Real (&b)[2]);
 
 #endif

@@ -69,6 +69,7 @@ cudaError_t inspect_card(executor &gpu) {
                                   gpu.device));
   CUDA_TRY(cudaFuncGetAttributes(&attributes, probe));
   gpu.modern = attributes.ptxVersion >= 80;
+  gpu.splits_floats = splits_floats(attributes.ptxVersion);
   CUDA_TRY(open_pool(gpu));
   CUDA_TRY(allocate_counted(gpu, ON_DEVICE, 2 * sizeof(int),
                             reinterpret_cast<void **>(&gpu.stage_counters)));

@@ -39,6 +39,15 @@ constexpr bool MODERN_CARD = false;
 constexpr bool MODERN_CARD = true;
 #endif
 
+// In these generations every card's tensor cores take TF32 at over three times the rate of float.
+// Elsewhere the same code also runs on cards where the two rates are equal.
+constexpr bool splits_floats(int architecture) { return architecture == 90 || architecture == 100; }
+#ifdef __CUDA_ARCH__
+constexpr bool SPLITS_FLOATS = splits_floats(__CUDA_ARCH__ / 10);
+#else
+constexpr bool SPLITS_FLOATS = false;
+#endif
+
 constexpr int WARP = 32;
 
 // Grids and blocks have one dimension.
@@ -166,6 +175,31 @@ __device__ __forceinline__ void tensor_product(double (&c)[4], const double (&a)
     asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
         : "+d"(c[part % 2 * 2]), "+d"(c[part % 2 * 2 + 1])
         : "d"(a[part]), "d"(b[part / 2]));
+#endif
+}
+
+// A float is the sum of two numbers in TF32, which has 11 bits, to within 2⁻²² of it.
+__device__ __forceinline__ unsigned tf32_part(float x, bool is_low) {
+  const unsigned high = (__float_as_uint(x) + 0x1000) & 0xffffe000;
+  return is_low ? __float_as_uint(x - __uint_as_float(high)) : high;
+}
+
+// The same in float, where SPLITS_FLOATS, as three products of such parts. Tensor cores round their
+// sums towards zero, so C is added outside them (Ootomo and Yokota, 2022).
+__device__ __forceinline__ void tensor_product(float (&c)[4], const float (&a)[4],
+                                               const float (&b)[2]) {
+#if __CUDA_ARCH__ >= 800
+  float sum[4] = {};
+#pragma unroll
+  for (int term = 0; term < 3; ++term)
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+        : "r"(tf32_part(a[0], term == 0)), "r"(tf32_part(a[1], term == 0)),
+          "r"(tf32_part(a[2], term == 0)), "r"(tf32_part(a[3], term == 0)),
+          "r"(tf32_part(b[0], term == 1)), "r"(tf32_part(b[1], term == 1)));
+#pragma unroll
+  for (int k = 0; k < 4; ++k) c[k] += sum[k];
 #endif
 }
 

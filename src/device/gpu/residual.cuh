@@ -8,12 +8,19 @@
 // reports its maxima once. A dense row waits until the others are done, and then has its whole
 // block.
 struct RowLanes {
-  static constexpr int MOST_PER_LANE = 512;
   int lanes;
   int share; // the consecutive blocks that stride over one matrix, or 0 for the whole grid
+  int most_per_lane;
+
+  // A row should not outlast the rest of the pass by far.
+  RowLanes(const executor &gpu, const matrix_tables &matrix, int share)
+      : lanes(lanes_for(matrix)), share(share) {
+    const int64_t threads = pass_blocks(gpu, INT32_MAX) * PASS_THREADS;
+    most_per_lane = static_cast<int>(std::clamp<int64_t>(4 * matrix.entries / threads, 32, 512));
+  }
 
   DEVICE bool is_dense(int64_t begin, int64_t end) const {
-    return end - begin > int64_t{MOST_PER_LANE} * lanes;
+    return end - begin > int64_t{most_per_lane} * lanes;
   }
 
   // Calls visit(row, first entry, end, threads that share it) on all lanes of a warp together.
@@ -32,9 +39,16 @@ struct RowLanes {
     }
     if (!__syncthreads_or(met_dense)) return;
     for (int top = first; top < matrix.n; top += stride)
-      for (int row = top; row < min(top + height, matrix.n); ++row)
-        if (is_dense(matrix.starts[row], matrix.starts[row + 1]))
+      for (int some = top; some < min(top + height, matrix.n); some += WARP) {
+        const int own = min(some + lane_index(), matrix.n - 1);
+        const bool is_own = some + lane_index() < min(top + height, matrix.n);
+        for (unsigned dense = __ballot_sync(
+                 ALL_LANES, is_own && is_dense(matrix.starts[own], matrix.starts[own + 1]));
+             dense; dense &= dense - 1) {
+          const int row = some + __ffs(dense) - 1;
           visit(row, matrix.starts[row], matrix.starts[row + 1], PASS_THREADS);
+        }
+      }
   }
 };
 

@@ -179,14 +179,14 @@ DEVICE T sum_over_lanes(T x) {
 }
 
 template <class T>
-constexpr bool HAS_TENSOR_CORES = MODERN_CARD &&std::is_same_v<Real<T>, double>;
+constexpr bool HAS_TENSOR_CORES = std::is_same_v<Real<T>, double> ? MODERN_CARD : SPLITS_FLOATS;
 
 // A complex product on tensor cores is four real ones.
-DEVICE void tensor_product(Complex<double> (&c)[4], const Complex<double> (&a)[4],
-                           const Complex<double> (&b)[2]) {
-  double re[4] = {c[0].re, c[1].re, c[2].re, c[3].re}, im[4] = {c[0].im, c[1].im, c[2].im, c[3].im};
-  const double a_re[4] = {a[0].re, a[1].re, a[2].re, a[3].re};
-  const double a_im[4] = {a[0].im, a[1].im, a[2].im, a[3].im};
+template <class R>
+DEVICE void tensor_product(Complex<R> (&c)[4], const Complex<R> (&a)[4], const Complex<R> (&b)[2]) {
+  R re[4] = {c[0].re, c[1].re, c[2].re, c[3].re}, im[4] = {c[0].im, c[1].im, c[2].im, c[3].im};
+  const R a_re[4] = {a[0].re, a[1].re, a[2].re, a[3].re};
+  const R a_im[4] = {a[0].im, a[1].im, a[2].im, a[3].im};
   tensor_product(re, a_re, {b[0].re, b[1].re});
   tensor_product(im, a_re, {b[0].im, b[1].im});
   tensor_product(re, a_im, {-b[0].im, -b[1].im});

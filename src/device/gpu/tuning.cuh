@@ -28,7 +28,9 @@ machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
   // An H100's, which has double at half the rate of float before its tensor cores. Latencies are
   // set high: a task issued early holds slots idle, and one issued late only runs after more
   // filler.
-  const double slowdown = std::is_same_v<Real<T>, double> ? gpu.double_penalty / 2.0 : 2;
+  const double slowdown = std::is_same_v<Real<T>, double> ? gpu.double_penalty / 2.0
+                          : gpu.splits_floats             ? 0.8
+                                                          : 2;
   tuned.costs.unit = 5;
   tuned.costs.multiply_add = 1.15e-5 * REAL_PRODUCTS * slowdown;
   tuned.costs.entry = 0.7e-4 * sizeof(T);
@@ -40,14 +42,10 @@ machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
 
   // More zeros give a 2000² grid fewer fronts, and save a tenth of its factorization and solve.
   tuned.amalgamation = {60000 / REAL_PRODUCTS, 40, 0.25, false, {}};
-  tuned.amalgamation.chain = {S::TILE,
-                              8,
-                              15,
-                              8,
-                              0.25,
-                              0.7,
-                              0.4 / tuned.capacity.slots,
-                              tuned.costs.multiply_add / tuned.capacity.slots};
+  chain_costs &chain = tuned.amalgamation.chain;
+  chain = {S::TILE, 8, 12, 6, 0.25, 0.7, 0, 0};
+  chain.unknown = 0.4 / tuned.capacity.slots;
+  chain.multiply_add = tuned.costs.multiply_add / tuned.capacity.slots;
 
   tuned.workspace_share = 0.45;
   tuned.workspace_bytes = int64_t{640} << 20;

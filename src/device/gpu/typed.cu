@@ -141,7 +141,7 @@ template <class T>
 cudaError_t residuals_by_system(executor &gpu, const matrix_tables &matrix, int32_t count,
                                 ResidualVectors<T> vectors, residual_norms *norms) {
   const int64_t bytes = int64_t{count} * matrix.system_count * int64_t{sizeof *norms};
-  const RowLanes rows = {lanes_for(matrix), share_of_blocks(gpu, matrix)};
+  const RowLanes rows(gpu, matrix, share_of_blocks(gpu, matrix));
   const int64_t blocks = int64_t{rows.share} * matrix.system_count;
   CUDA_TRY(reserve(gpu, gpu.system_norms, bytes));
   CUDA_TRY(clear(gpu, gpu.system_norms.block, bytes));
@@ -259,7 +259,7 @@ cudaError_t Launches<T>::residual(executor &gpu, const matrix_tables &matrix, bo
   CUDA_TRY(clear(gpu, gpu.results, count * sizeof *norms));
   CUDA_TRY(
       launch_pass(gpu, measure_solutions<T>, DIVIDE_UP(matrix.n, 8), matrix.n, count, vectors));
-  const RowLanes rows = {lanes_for(matrix), 0};
+  const RowLanes rows(gpu, matrix, 0);
   CUDA_TRY(launch_blocks(gpu, count == 1 ? find_residuals<T, 1> : find_residuals<T, 4>,
                          pass_blocks(gpu, int64_t{matrix.n} * rows.lanes), PASS_THREADS,
                          sizeof(typename RowSums<T, 4>::OfWarps), matrix, rows, count, vectors,

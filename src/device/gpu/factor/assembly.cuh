@@ -148,22 +148,22 @@ DEVICE void for_entries(const Source<T> &source, int side, Row row, Column colum
   }
 }
 
-// To a warp's rows of a rectangle. The registers hold the loads of half the columns at a time.
+// To a warp's part of a rectangle. The registers hold the loads of half a tile's columns at a time.
 template <class T, int Columns>
 DEVICE void add_source(const Source<T> &source, const region &region, int first_row,
-                       WarpProduct<T, Columns> &product) {
-  constexpr int ROWS = WarpProduct<T, Columns>::ROWS, HALF = WarpProduct<T, Columns>::COLUMNS / 2;
+                       int first_column, WarpProduct<T, Columns> &product) {
+  using Product = WarpProduct<T, Columns>;
+  constexpr int ROWS = Product::ROWS, AT_ONCE = WarpProduct<T, Shape<T>::TILE / 2>::COLUMNS;
   if (!__any_sync(ALL_LANES, source.rows[first_row + product.lane] != source.NO_ROW)) return;
 #pragma unroll
-  for (int first = 0; first < 2 * HALF; first += HALF) {
-    if (first > 0 && region.column_end - region.column_begin <= Columns / 2) return;
-    T loaded[ROWS][HALF];
-    for_entries<ROWS, HALF>(
+  for (int first = 0; first < Product::COLUMNS; first += AT_ONCE) {
+    T loaded[ROWS][AT_ONCE];
+    for_entries<ROWS, AT_ONCE>(
         source, region.side, [&](int i) { return first_row + product.row(i); },
-        [&](int j) { return product.column(first + j); },
+        [&](int j) { return first_column + product.column(first + j); },
         [&](int i, int j, const T *entry, bool exists) { loaded[i][j] = exists ? *entry : T{}; });
 #pragma unroll
-    for (int k = 0; k < ROWS * HALF; ++k)
+    for (int k = 0; k < ROWS * AT_ONCE; ++k)
       product.at(k % ROWS, first + k / ROWS) += loaded[k % ROWS][k / ROWS];
   }
 }
@@ -197,12 +197,12 @@ DEVICE void add_source(const Source<T> &source, bool both_sides, Square<T, Size>
 
 template <class T, int Columns>
 DEVICE void store_region(const Source<T> &own, const region &region, int first_row,
-                         WarpProduct<T, Columns> &product) {
+                         int first_column, WarpProduct<T, Columns> &product) {
   using Product = WarpProduct<T, Columns>;
   if (first_row >= region.row_end - region.row_begin) return;
   for_entries<Product::ROWS, Product::COLUMNS>(
       own, region.side, [&](int i) { return first_row + product.row(i); },
-      [&](int j) { return product.column(j); },
+      [&](int j) { return first_column + product.column(j); },
       [&](int i, int j, T *entry, bool exists) {
         if (exists) *entry = product.at(i, j);
       });

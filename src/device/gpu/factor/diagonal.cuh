@@ -95,44 +95,51 @@ DEVICE T divided(const TilePivots<T> &pivots, TileView<T> tile, int row, int col
                       tile(row, column) * pivots.inverse[column]);
 }
 
-// Writes the panels and, of a small front, the contribution. It has no branch within a half of the
-// columns, so that their loads overlap.
-template <class T, int Size>
-DEVICE void store_diagonal(const plan_tables &plan, Unit<T> &unit, const DiagonalTile<T> &tile,
-                           int first_position) {
-  using Own = Square<T, Size>;
-  const Own square;
-  const int corner = unit.operation.column_begin;
+// Writes the columns from `begin` to `end` of both sides, a warp to each. convert(row, column,
+// above) gives the lower side's entry, and done(column) follows a column's.
+template <class T, class Convert, class Done>
+DEVICE void store_columns(const Unit<T> &unit, const DiagonalTile<T> &tile, int begin, int end,
+                          Convert convert, Done done) {
+  const int corner = unit.operation.column_begin, upper_rows = tile.symmetric ? 0 : tile.rows;
   const TileView<T> right = tile.symmetric ? tile.at : tile.at.transposed();
-  SizeWatch watch(plan);
-#pragma unroll
-  for (int j = 0; j < Own::COLUMNS; ++j) {
-    if (j == Own::COLUMNS / 2 && tile.rows <= Size / 2) break;
-    const int column = square.column(j);
+#pragma unroll 2
+  for (int column = begin + warp_index(); column < end; column += Shape<T>::WARPS) {
     T *lower = in_global_memory(unit.own.columns[LOWER][column].origin) + corner;
     T *upper = in_global_memory(unit.own.columns[UPPER][column].origin) + corner;
-    const bool is_pivot = column < tile.candidates;
-    const int last_zero = is_pivot ? max(column, int{unit.pivots.mate[column]}) : -1;
-    unsigned largest_lower = 0, largest_upper = 0;
 #pragma unroll
-    for (int i = 0; i < Own::ROWS; ++i) {
-      if (!Own::reaches(LOWER, i, j)) continue;
-      const int row = square.row(i);
-      const bool exists = row >= column && row < tile.rows;
-      const T above = right(row, column), quotient = divided(unit.pivots, tile.at, row, column);
-      const T below = row <= last_zero ? T{} : quotient;
-      if (exists) lower[row] = below;
-      if (exists && !tile.symmetric) upper[row] = above;
-      largest_lower = max(largest_lower, exists ? rough_size(below) : 0);
-      largest_upper = max(largest_upper, exists ? rough_size(above) : 0);
+    for (int top = 0; top < Shape<T>::TILE; top += WARP) {
+      const int row = column + top + lane_index(), within = min(row, tile.rows - 1);
+      const T above = right(within, column), below = convert(within, column, above);
+      if (row < tile.rows) lower[row] = below;
+      if (row < upper_rows) upper[row] = above;
     }
-    watch.see_multiplier(is_pivot ? largest_lower : 0, first_position + column);
-    watch.see_upper(is_pivot ? largest_upper : 0);
+    done(column);
   }
+}
+
+// Writes the panels and, of a small front, the contribution.
+template <class T>
+DEVICE void store_diagonal(const plan_tables &plan, Unit<T> &unit, const DiagonalTile<T> &tile,
+                           int first_position) {
+  SizeWatch watch(plan);
+  unsigned largest = 0;
+  const auto divide = [&](int row, int column, T above) {
+    const T quotient = divided(unit.pivots, tile.at, row, column);
+    const T multiplier = row > max(column, int{unit.pivots.mate[column]}) ? quotient : T{};
+    watch.see_upper(rough_size(above));
+    largest = max(largest, rough_size(multiplier));
+    return multiplier;
+  };
+  store_columns(unit, tile, 0, tile.candidates, divide, [&](int column) {
+    watch.see_multiplier(largest, first_position + column);
+    largest = 0;
+  });
+  store_columns(
+      unit, tile, tile.candidates, tile.rows,
+      [&](int row, int column, T) { return tile.at(row, column); }, [](int) {});
   watch.report(unit.report);
 }
 
-// The columns of a contribution are divided by one.
 template <class T>
 DEVICE void reset_pivots(const plan_tables &plan, Unit<T> &unit) {
   const int k = thread_index(), column = unit.operation.column_begin + k;
@@ -208,8 +215,7 @@ DEVICE void factor_diagonal(const plan_tables &plan, Unit<T> &unit, const region
                                 plan.factors.method == METHOD_CHOLESKY,
                                 static_cast<Real<T>>(plan.rules.threshold),
                                 static_cast<Real<T>>(plan.rules.negligible)};
-  const bool is_quarter = tile.rows <= TILE / 2 && !has_products(unit.operation);
-  if (is_quarter)
+  if (tile.rows <= TILE / 2 && !has_products(unit.operation))
     assemble_diagonal<T, TILE / 2>(plan, unit, region);
   else
     assemble_diagonal<T, TILE>(plan, unit, region);
@@ -217,10 +223,7 @@ DEVICE void factor_diagonal(const plan_tables &plan, Unit<T> &unit, const region
   eliminate_tile(plan, tile, first_position);
   store_pivots(plan, unit, tile.candidates, first_position);
   if (tile.definite) __syncthreads();
-  if (is_quarter)
-    store_diagonal<T, TILE / 2>(plan, unit, tile, first_position);
-  else
-    store_diagonal<T, TILE>(plan, unit, tile, first_position);
+  store_diagonal(plan, unit, tile, first_position);
   __syncthreads();
   end_phase(unit, is_small ? PHASE_SMALL_FRONT : PHASE_PANEL);
 }

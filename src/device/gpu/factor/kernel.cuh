@@ -20,27 +20,47 @@ DEVICE region region_of(const plan_tables &plan, const Unit<T> &unit, int index)
   return unit_region(&plan.factors.tiling, &unit.front, &operation, index);
 }
 
-// An update, or a panel. Columns of a panel past its width come out as zeros.
-template <class T>
-DEVICE void run_rectangle(const plan_tables &plan, Unit<T> &unit, const region &region) {
-  const int first_row = warp_index() * WARP;
-  WarpProduct<T, Shape<T>::TILE> product;
+// Builds a warp's part of an update, and stores it, or of a panel, and puts it in the tile.
+template <int Columns, class T>
+DEVICE void build_rectangle(const plan_tables &plan, Unit<T> &unit, const region &region,
+                            int first_row, int first_column) {
+  WarpProduct<T, Columns> product;
   if (has_products(unit.operation)) {
-    multiply(plan, unit, region, first_row, 0, product, [&] { prefetch_sources(unit, region); });
+    multiply(plan, unit, region, first_row, first_column, product,
+             [&] { prefetch_sources(unit, region); });
     product.for_each([](int, int, T &sum) { sum = -sum; });
     end_phase(unit, PHASE_UPDATE);
   } else {
     __syncthreads();
   }
-  for_sources(plan, unit, region,
-              [&](const Source<T> &source) { add_source(source, region, first_row, product); });
+  for_sources(plan, unit, region, [&](const Source<T> &source) {
+    add_source(source, region, first_row, first_column, product);
+  });
+  if (unit.operation.kind == SSSSM)
+    return store_region(unit.own, region, first_row, first_column, product);
+  product.for_each([&](int row, int column, T sum) {
+    wide_view<T>()(first_row + row, first_column + column) = sum;
+  });
+}
+
+// An update, or a panel, whose last band comes out with zeros past its width. A region that is half
+// as wide or high as it may be gives each warp half the columns.
+template <class T>
+DEVICE void run_rectangle(const plan_tables &plan, Unit<T> &unit, const region &region) {
+  constexpr int ROWS = Shape<T>::ROWS, TILE = Shape<T>::TILE;
+  const int top = warp_index() * WARP;
+  const bool is_narrow = region.column_end - region.column_begin <= TILE / 2;
+  if (is_narrow || region.row_end - region.row_begin <= ROWS / 2) {
+    const int right_half = !is_narrow && top >= ROWS / 2;
+    build_rectangle<TILE / 2>(plan, unit, region, top - right_half * ROWS / 2,
+                              right_half * TILE / 2);
+  } else {
+    build_rectangle<TILE>(plan, unit, region, top, 0);
+  }
   if (unit.operation.kind == SSSSM) {
-    store_region(unit.own, region, first_row, product);
     __syncthreads();
     return end_phase(unit, PHASE_ASSEMBLY);
   }
-  product.for_each(
-      [&](int row, int column, T sum) { wide_view<T>()(first_row + row, column) = sum; });
   end_phase(unit, PHASE_ASSEMBLY);
   if (threadIdx.x == 0 && unit.awaited) wait_for_count(unit.awaited, 1);
   __syncthreads();

@@ -61,6 +61,7 @@ DEVICE bool load_triangle(const plan_tables &plan, Unit<T> &unit, int side, int 
   return __syncthreads_or(swapped);
 }
 
+// Columns past the width stay where they are, whatever they hold.
 template <class T>
 DEVICE void swap_columns(const TilePivots<T> &pivots, TileView<T> tile) {
   const int own = thread_index();

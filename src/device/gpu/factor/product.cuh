@@ -10,7 +10,8 @@ template <class T, int Columns>
 struct WarpProduct {
   static constexpr int DOWN = WARP / 16, ACROSS = Columns / 8, STEP = 8;
   static constexpr int ROWS = 2 * DOWN, COLUMNS = 2 * ACROSS; // of a lane
-  static constexpr int RUN = sizeof(T) == 4 ? 4 : 2; // its adjacent columns, which one load brings
+  static constexpr int RUN =
+      sizeof(T) == 4 && !HAS_TENSOR_CORES<T> ? 4 : 2; // its adjacent columns, which one load brings
   const int lane = lane_index();
   T sums[DOWN][ACROSS][4] = {};
 

@@ -49,7 +49,8 @@ struct factor_report {
 struct pivot_rules {
   /* The pivot on the diagonal, or the 2x2 one that the tree marks, is taken if it is at least this
    * part of the rest of its column within the tile. Otherwise LU takes the column's largest entry,
-   * and LDLᵀ searches the tile as Bunch and Kaufman's bounded (rook) rule does. */
+   * and LDLᵀ searches the tile as Bunch and Kaufman's bounded (rook) rule does. With 0, LU never
+   * exchanges rows. */
   double threshold;
   double negligible; /* a smaller pivot is replaced by this, with its sign if it has one */
   double

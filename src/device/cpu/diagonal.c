@@ -42,7 +42,8 @@ static void choose_row(const struct diagonal_tile *tile, int32_t k) {
   for (int32_t i = k + 1; i < tile->width; ++i)
     if (magnitude(column[i]) > magnitude(column[best])) best = i;
   const double own = magnitude(column[k]), largest = magnitude(column[best]);
-  if (best == k || (own >= rules->threshold * largest && own >= rules->negligible)) return;
+  if (best == k || rules->threshold == 0) return;
+  if (own >= rules->threshold * largest && own >= rules->negligible) return;
   for (int32_t j = 0; j < tile->rows; ++j)
     swap_scalars(lu_entry(tile, k, j), lu_entry(tile, best, j));
   swap_sources(tile, k, best);

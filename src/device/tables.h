@@ -98,7 +98,7 @@ struct plan_tables {
 
   struct factor_report *report;
   struct portion_time *times;         /* by portion, or NULL when no trace is wanted */
-  const struct task_runtime *runtime; /* for the CPU: what runs the jobs, or NULL for its threads */
+  const struct task_runtime *runtime; /* what runs the jobs, or NULL for the device's own replay */
 };
 
 /* Where in the factors a matrix entry is assembled, or -1 if its side is not stored. */

@@ -19,11 +19,10 @@ static ilium_status replay_plan(struct driver *driver) {
   struct analysis *analysis = &driver->analysis;
   struct factorization *factorization = &driver->factorization;
   struct replay_settings settings = {pivot_rules_for(driver), analysis->approximation.compression,
-                                     driver->options.executor == EXECUTOR_STARPU,
-                                     driver->options.trace};
-  if (settings.uses_starpu && (analysis->runtime.peers || analysis->runtime.device != &driver->cpu))
+                                     driver->options.executor, driver->options.trace};
+  if (settings.executor != EXECUTOR_NATIVE && analysis->runtime.peers)
     return FAIL(&driver->context, ILIUM_INVALID,
-                "the executor starpu needs the device cpu, and one rank");
+                "the executors starpu and parsec are for one rank; use the executor native");
   factorization->has_rcond = factorization->has_summary = factorization->has_probe = false;
   factorization->examined = factorization->faithful = false;
   ++factorization->replays;

@@ -12,7 +12,6 @@ enum layout_choice { LAYOUT_AUTO, LAYOUT_FRONTS, LAYOUT_BLOCKS };
 enum precision_choice { PRECISION_AUTO, PRECISION_MIXED };
 enum conflicts { CONFLICTS_ORDERED, CONFLICTS_ATOMIC };
 enum compression_choice { COMPRESSION_NONE, COMPRESSION_BLR };
-enum executor_choice { EXECUTOR_NATIVE, EXECUTOR_STARPU };
 enum singular_choice { SINGULAR_REPORT, SINGULAR_SOLVE };
 enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };
 enum forward_error_choice { FORWARD_ERROR_NEVER, FORWARD_ERROR_ALWAYS };

@@ -1,42 +1,37 @@
 /* Replays a plan: starts the factors, and hands the device the recorded batches. */
-#include "device/cpu/runtime.h"
 #include "report/trace.h"
 #include "runtime/resident_plan.h"
+#include "runtime/tasks.h"
 #include "support/memory.h"
 
-#include <dlfcn.h>
-
-/* It is found and kept as the GPU's module is. */
-static const char STARPU_MODULE[] = "libilium_starpu.so." ILIUM_VERSION;
-
-static ilium_status find_starpu(struct context *context, const struct task_runtime **runtime) {
-  void *module = dlopen(STARPU_MODULE, RTLD_NOW | RTLD_LOCAL);
-  *runtime = module ? dlsym(module, "ilium_starpu_runtime") : NULL;
-  if (*runtime) return ILIUM_OK;
-  return FAIL(context, ILIUM_RESOURCES,
-              "Ilium's StarPU module did not load (%s); build Ilium with -DILIUM_STARPU=ON, or use "
-              "the executor native",
-              dlerror());
+static ilium_status run_portions(struct resident_plan *resident, const struct plan_tables *tables,
+                                 const struct device *device, int32_t first, int32_t end) {
+  if (device->backend->on_host) return ON(device, run, tables, first, end);
+  if (tables->runtime)
+    return run_tasks_on_gpu(device, &resident->plan.schedule, tables, first, end,
+                            &resident->launches);
+  ++resident->launches;
+  return ON(device, run, tables, first, end);
 }
 
 /* The CPU takes all the batches at once, and reports its own progress. A GPU takes them in
- * launches, of which each but the last is awaited and timed. */
+ * launches, of which each but the last is awaited and timed, unless a task runtime cuts them. */
 static ilium_status run_batches(struct resident_plan *resident, const struct plan_tables *tables,
                                 struct factors *factors, int32_t first, int32_t stop) {
   const struct device *device = factors->runtime.device;
   const struct schedule *schedule = &resident->plan.schedule;
   const bool on_gpu = !device->backend->on_host;
   for (int32_t batch = first, end = 0; batch < stop; batch = end) {
-    end = on_gpu ? pace_launch_end(&resident->pace, schedule, batch) : stop;
+    end = on_gpu && !tables->runtime ? pace_launch_end(&resident->pace, schedule, batch) : stop;
     end = MIN(end, stop);
     if (on_gpu && factors->compresses)
       TRY(store_make_room(device, &resident->plan, &tables->factors.lowrank, &factors->store, batch,
                           &end));
     const double start = on_gpu ? seconds_now() : 0;
     const int32_t from = schedule->batch_starts[batch], to = schedule->batch_starts[end];
-    TRY(factors->compresses ? store_run(device, tables, &factors->store, from, to)
-                            : ON(device, run, tables, from, to));
-    resident->launches += on_gpu;
+    if (factors->compresses) TRY(store_begin_run(device, tables, &factors->store, from == 0));
+    const ilium_status status = run_portions(resident, tables, device, from, to);
+    TRY(factors->compresses ? store_end_run(device, tables, &factors->store, status) : status);
     if (end == schedule->batch_count || (end == stop && !device->context->progress)) break;
     TRY(device_finish(device));
     if (end < stop) pace_note(&resident->pace, schedule, batch, end, seconds_now() - start);
@@ -115,9 +110,7 @@ ilium_status resident_plan_replay(struct resident_plan *resident,
   struct plan_tables *tables = &resident->tables;
   TRY(resident_plan_allocate(resident, matrix, factors));
   if (peers) return peers->factor(peers, matrix, settings, &factors->tables, report);
-  if (!settings->uses_starpu) tables->runtime = NULL;
-  if (settings->uses_starpu && !tables->runtime)
-    TRY(find_starpu(device->context, &tables->runtime));
+  TRY(find_task_runtime(device->context, settings->executor, &tables->runtime));
   tables->rules = settings->rules;
   tables->factors.row_scale = factors->tables.row_scale;
   tables->factors.column_scale = factors->tables.column_scale;

@@ -210,7 +210,9 @@ struct plan_figures runtime_measure(const struct runtime *runtime,
   figures.tasks = plan->task_count;
   figures.batches = plan->schedule.batch_count;
   figures.launches =
-      MAX(schedule_launches(&plan->schedule), factors->compresses * resident->launches);
+      resident->tables.runtime && resident->launches > 0
+          ? resident->launches
+          : MAX(schedule_launches(&plan->schedule), factors->compresses * resident->launches);
   figures.performed_flops =
       plan->schedule.operations_before[plan->schedule.batch_count] - plan->guessed_operations +
       (double)store->state.operations * (scalar_is_complex(layout->scalar) ? 8 : 2);

@@ -4,12 +4,15 @@
 
 #include "device/device.h"
 
+/* What runs a replay's tasks. It follows the option `executor`. */
+enum executor_choice { EXECUTOR_NATIVE, EXECUTOR_STARPU, EXECUTOR_PARSEC };
+
 /* What may differ between factorizations by one plan. */
 struct replay_settings {
   struct pivot_rules rules;
   double compression; /* the tolerance, for a plan that compresses */
-  bool uses_starpu;
-  const char *trace; /* a file, or empty */
+  int executor;       /* an executor_choice */
+  const char *trace;  /* a file, or empty */
 };
 
 /* Of a plan and its factors. Over ranks they are sums, up to `forecast_bytes`, and then maxima. */

@@ -155,13 +155,17 @@ ilium_status store_make_room(const struct device *device, const struct plan *pla
   return ILIUM_OK;
 }
 
+ilium_status store_begin_run(const struct device *device, const struct plan_tables *tables,
+                             struct resident_store *store, bool is_first) {
+  struct store *state = &store->state;
+  if (is_first) state->used = state->operations = state->refused = 0;
+  return device_copy(device, tables->factors.lowrank.store, state, sizeof *state);
+}
+
 /* The CPU's threads add pages themselves, so its state comes back after a failure too. */
-ilium_status store_run(const struct device *device, const struct plan_tables *tables,
-                       struct resident_store *store, int32_t first, int32_t end) {
+ilium_status store_end_run(const struct device *device, const struct plan_tables *tables,
+                           struct resident_store *store, ilium_status status) {
   struct store *state = &store->state, *on_device = tables->factors.lowrank.store;
-  if (first == 0) state->used = state->operations = state->refused = 0;
-  TRY(device_copy(device, on_device, state, sizeof *state));
-  const ilium_status status = ON(device, run, tables, first, end);
   if (status == ILIUM_OK || device->backend->on_host)
     TRY(device_copy(device, state, on_device, sizeof *state));
   if (status != ILIUM_OK || !state->refused) return status;

@@ -23,9 +23,12 @@ ilium_status store_make_room(const struct device *device, const struct plan *pla
                              const struct lowrank_tables *tables, struct resident_store *store,
                              int32_t first, int32_t *end);
 
-/* As the backend's `run`, with the state taken to the device and back. */
-ilium_status store_run(const struct device *device, const struct plan_tables *tables,
-                       struct resident_store *store, int32_t first, int32_t end);
+/* Before and after a run of portions, these take the state to the device and back. The second gives
+ * the run's status, or else its own. */
+ilium_status store_begin_run(const struct device *device, const struct plan_tables *tables,
+                             struct resident_store *store, bool is_first);
+ilium_status store_end_run(const struct device *device, const struct plan_tables *tables,
+                           struct resident_store *store, ilium_status status);
 
 /* The bytes of the compressed blocks and their table. */
 int64_t store_bytes(const struct layout *layout, const struct resident_store *store);

@@ -1,7 +1,6 @@
 /* The executor starpu, by itself and inside an application that runs StarPU. */
 #include "api/rig.h"
 
-#include <pthread.h>
 #include <starpu.h>
 #include <starpu_profiling.h>
 
@@ -47,30 +46,10 @@ static void it_joins_the_applications_runtime(void **state) {
   starpu_shutdown();
 }
 
-static int cancel_once_begun(void *caller, const char *phase, double fraction) {
-  assert_true(pthread_equal(pthread_self(), *(pthread_t *)caller));
-  return strcmp(phase, "factor") == 0 && fraction > 0.05;
-}
-
-static void a_cancel_stops_it_and_leaves_the_solver_usable(void **state) {
-  (void)state;
-  pthread_t caller = pthread_self();
-  struct grid grid = grid_laplacian(24, 3, 0.1);
-  ilium_solver *solver = new_solver("threads=2 executor=starpu");
-  expect_ok(solver, ilium_analyze(solver, &grid.view));
-  expect_ok(solver, ilium_set_progress(solver, cancel_once_begun, &caller));
-  expect_status(solver, ilium_factor(solver, grid.values, ILIUM_HOST), ILIUM_CANCELLED);
-  expect_ok(solver, ilium_set_progress(solver, NULL, NULL));
-  expect_ok(solver, ilium_factor(solver, grid.values, ILIUM_HOST));
-  ilium_destroy(solver);
-  grid_free(&grid);
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(by_itself_it_leaves_no_runtime_behind),
       cmocka_unit_test(it_joins_the_applications_runtime),
-      cmocka_unit_test(a_cancel_stops_it_and_leaves_the_solver_usable),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
-/* A general task runtime in place of the CPU's own replay. It lives in a module that is loaded when
- * first wanted, so that the core links none. */
+/* A general task runtime in place of a device's own replay. It lives in a module that is loaded
+ * when first wanted, so that the core links none. */
 #ifndef ILIUM_DEVICE_CPU_RUNTIME_H
 #define ILIUM_DEVICE_CPU_RUNTIME_H
 

@@ -3,29 +3,19 @@
  *
  * StarPU counts its starts and shutdowns. So where the application has started it, the tasks join
  * the application's own, under its policy. Otherwise it lives for one factorization. */
-#include "device/cpu/runtime.h"
+#include "runtime/workforce.h"
 #include "support/numbers.h"
 
-#include <fenv.h>
-#include <pthread.h>
 #include <starpu.h>
-#include <stdlib.h>
 
 /* Priorities keep within this of 0, since a policy may keep a queue for each. */
 enum { PRIORITY_REACH = 500 };
 
 struct flow {
-  const struct runtime_work *work;
+  struct workforce force;
   struct starpu_codelet codelet;
   struct starpu_task **endings; /* by job */
   struct errand *errands;       /* by ticket */
-  atomic_bool stopped;
-  fenv_t callers;
-
-  /* The numbers of threads that are not in use. The application may have more workers than that. */
-  pthread_mutex_t lock;
-  pthread_cond_t returned;
-  int *free_threads, free_count;
 };
 
 struct errand {
@@ -33,33 +23,10 @@ struct errand {
   struct unit unit;
 };
 
-static int take_thread(struct flow *flow) {
-  pthread_mutex_lock(&flow->lock);
-  while (flow->free_count == 0) pthread_cond_wait(&flow->returned, &flow->lock);
-  const int thread = flow->free_threads[--flow->free_count];
-  pthread_mutex_unlock(&flow->lock);
-  return thread;
-}
-
-static void return_thread(struct flow *flow, int thread) {
-  pthread_mutex_lock(&flow->lock);
-  flow->free_threads[flow->free_count++] = thread;
-  pthread_cond_signal(&flow->returned);
-  pthread_mutex_unlock(&flow->lock);
-}
-
 static void run_errand(void *buffers[], void *argument) {
   const struct errand *errand = argument;
-  struct flow *flow = errand->flow;
   (void)buffers;
-  if (flow->stopped) return;
-  const int thread = take_thread(flow);
-  fenv_t own;
-  (void)fegetenv(&own);
-  (void)fesetenv(&flow->callers);
-  if (!flow->work->run(flow->work->argument, thread, errand->unit)) flow->stopped = true;
-  (void)fesetenv(&own);
-  return_thread(flow, thread);
+  workforce_run(&errand->flow->force, errand->unit);
 }
 
 static int priority_of(const struct schedule *schedule, int32_t portion) {
@@ -75,7 +42,7 @@ static void submit(struct starpu_task *task) {
 }
 
 static void submit_unit(struct flow *flow, struct errand *errand) {
-  const struct schedule *schedule = flow->work->schedule;
+  const struct schedule *schedule = flow->force.work->schedule;
   const struct unit unit = errand->unit;
   const struct job *job = &schedule->jobs[unit.job];
   struct starpu_task **ending = &flow->endings[unit.job];
@@ -96,8 +63,7 @@ static void submit_unit(struct flow *flow, struct errand *errand) {
 }
 
 static void submit_and_wait(struct flow *flow) {
-  const struct runtime_work *work = flow->work;
-  const struct schedule *schedule = work->schedule;
+  const struct schedule *schedule = flow->force.work->schedule;
   for (int32_t p = 0; p < schedule->portion_count; ++p) {
     struct unit unit = {p, schedule->portions[p].job, schedule->portions[p].first_unit};
     for (int64_t k = schedule->first_tickets[p]; k < schedule->first_tickets[p + 1]; ++k) {
@@ -108,7 +74,7 @@ static void submit_and_wait(struct flow *flow) {
   }
   for (int32_t p = 0; p < schedule->portion_count; ++p) {
     if (schedule->portions[p].first_unit > 0) continue;
-    if (!flow->stopped && !work->may_go_on(work->argument, p)) flow->stopped = true;
+    workforce_report(&flow->force, p);
     const int misused = starpu_task_wait(flow->endings[schedule->portions[p].job]);
     (void)misused;
   }
@@ -118,7 +84,7 @@ static void submit_and_wait(struct flow *flow) {
 static const char *run_flow(struct flow *flow) {
   struct starpu_conf settings;
   starpu_conf_init(&settings);
-  settings.ncpus = MIN(flow->work->threads, STARPU_MAXCPUS);
+  settings.ncpus = MIN(flow->force.work->threads, STARPU_MAXCPUS);
   settings.ncuda = settings.nopencl = settings.catch_signals = 0;
   if (!settings.sched_policy_name) settings.sched_policy_name = "lws";
   if (starpu_worker_get_id() >= 0) return "a StarPU task cannot wait for Ilium's tasks";
@@ -133,23 +99,16 @@ static const char *run(const struct runtime_work *work) {
   const struct schedule *schedule = work->schedule;
   if (schedule->job_count == 0) return NULL;
   struct flow flow = {
-      .work = work,
       .codelet = {.cpu_funcs = {run_errand}, .name = "ilium"},
       .endings = (struct starpu_task **)calloc(schedule->job_count, sizeof(void *)),
-      .errands = calloc(schedule->first_tickets[schedule->portion_count], sizeof *flow.errands),
-      .lock = PTHREAD_MUTEX_INITIALIZER,
-      .returned = PTHREAD_COND_INITIALIZER,
-      .free_threads = calloc(work->threads, sizeof *flow.free_threads)};
-  (void)fegetenv(&flow.callers);
-  for (; flow.free_threads && flow.free_count < work->threads; ++flow.free_count)
-    flow.free_threads[flow.free_count] = flow.free_count;
-  const char *failure = flow.endings && flow.errands && flow.free_threads
+      .errands = calloc(schedule->first_tickets[schedule->portion_count], sizeof *flow.errands)};
+  const char *failure = workforce_open(work, &flow.force) && flow.endings && flow.errands
                             ? run_flow(&flow)
                             : "out of host memory for StarPU's tasks";
   free((void *)flow.endings);
   free(flow.errands);
-  free(flow.free_threads);
+  free(flow.force.free_threads);
   return failure;
 }
 
-ILIUM_API const struct task_runtime ilium_starpu_runtime = {run};
+ILIUM_API const struct task_runtime ilium_task_runtime = {run};

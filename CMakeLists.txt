@@ -35,6 +35,7 @@ if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(integrations/pardiso)
   add_subdirectory(integrations/petsc)
   add_subdirectory(integrations/sundials)
+  add_subdirectory(integrations/superlu)
   add_subdirectory(bench)
 endif()
 

@@ -26,3 +26,13 @@ if(klu_INCLUDE_DIR AND klu_LIBRARY)
   target_include_directories(bench_transient SYSTEM PRIVATE ${klu_INCLUDE_DIR})
   target_link_libraries(bench_transient PRIVATE ilium ${klu_LIBRARY} m)
 endif()
+
+# tests/superlu runs these too.
+find_library(superlu_dist_LIBRARY superlu_dist)
+if(TARGET ilium_superlu AND superlu_dist_LIBRARY)
+  foreach(kind real complex)
+    add_executable(superlu_${kind} EXCLUDE_FROM_ALL superlu/driver.c)
+    target_link_libraries(superlu_${kind} PRIVATE superlu_headers ${superlu_dist_LIBRARY} m)
+  endforeach()
+  target_compile_definitions(superlu_complex PRIVATE COMPLEX_VALUES)
+endif()

@@ -1,0 +1,1 @@
+"""SuperLU_DIST, with and without Ilium's numeric phase."""

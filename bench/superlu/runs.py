@@ -1,0 +1,81 @@
+"""Writes matrices for driver.c, runs it, and reads what it prints."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+Record = dict[str, Any]
+
+
+def write_problem(path: Path, a: sp.csr_matrix) -> Path:
+    """The solution is 1, 2, ... 7, 1, 2, ..."""
+    a = sp.csr_matrix(a, dtype=complex if a.dtype.kind == "c" else float)
+    indices = (np.array([a.shape[0]]), a.indptr, a.indices)
+    with path.open("wb") as file:
+        for array in indices:
+            array.astype(np.int32).tofile(file)
+        a.data.tofile(file)
+        (a @ (1 + np.arange(a.shape[0]) % 7)).tofile(file)
+    return path
+
+
+def read_records(output: str) -> list[Record]:
+    """One for each factorization, with the figures of Ilium's line before it, if there is one."""
+    records: list[Record] = []
+    figures: Record = {}
+    for line in output.splitlines():
+        if line.startswith("Ilium: device"):
+            figures = {name: float(x) for name, x in re.findall(r"(\w+) ([\d.]+)", line)}
+            figures["device"] = line.split()[2].rstrip(",")
+        elif line.startswith('{"info"'):
+            records.append(json.loads(line) | figures)
+            figures = {}
+    return records
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start the programs superlu_real and superlu_complex of a build."""
+
+    build: Path
+    ranks: int = 1
+    threads: int = 1
+    with_ilium: bool = False
+    mpiexec: Sequence[str] = ("mpiexec",)
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    def command(self, program: Path, arguments: Sequence[str]) -> list[str]:
+        variables = {"OMP_NUM_THREADS": str(self.threads), "OPENBLAS_NUM_THREADS": "1"}
+        if self.with_ilium:
+            variables["LD_PRELOAD"] = str(self.build / "lib/libilium_superlu.so")
+        settings = [f"{name}={value}" for name, value in {**variables, **self.variables}.items()]
+        return [*self.mpiexec, "-n", str(self.ranks), "env", *settings, str(program), *arguments]
+
+    def run(
+        self, is_complex: bool, steps: Sequence[str], seconds: float
+    ) -> subprocess.CompletedProcess[str]:
+        """The grid is as square as it can be. A run that takes too long keeps what it printed."""
+        rows = max(
+            k for k in range(1, self.ranks + 1) if self.ranks % k == 0 and k * k <= self.ranks
+        )
+        program = self.build / "bin" / ("superlu_complex" if is_complex else "superlu_real")
+        command = self.command(program, [f"rows={rows}", "statistics=1", *steps])
+        unbound = {"OMPI_MCA_hwloc_base_binding_policy": "none", **os.environ}
+        return subprocess.run(
+            ["timeout", "--kill-after=2", str(seconds), *command],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            env=unbound,
+            check=False,
+        )

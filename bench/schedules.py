@@ -43,7 +43,7 @@ def load(name: str, size: float, cache: Path) -> Problem:
 
 
 def measure(problem: Problem, clock: Clock, settings: argparse.Namespace) -> list[list[float]]:
-    """For each variant, its seconds and its launches."""
+    """For each variant, its seconds, its launches and the operations that the order needs."""
     memory, a = clock.memory, problem.matrix
     indices = [array.astype(np.int32) for array in (a.indptr, a.indices)]
     arrays = [memory.put(array) for array in (*indices, a.data, problem.side(0), problem.side(0))]
@@ -60,12 +60,12 @@ def measure(problem: Problem, clock: Clock, settings: argparse.Namespace) -> lis
         solver.factor()
 
     def time(solver: ilium.Ilium) -> list[float]:
-        figures = [median(clock.several(solver.refactor)), solver.statistics()["launches"]]
+        seconds, statistics = median(clock.several(solver.refactor)), solver.statistics()
         solver.bind(1, at.b, at.x)
         solver.solve()
         if not problem.backward_error(0, memory.read(arrays[-1])) <= 1e-14:
             raise SolverError("the backward error is above 1e-14")
-        return figures
+        return [seconds, statistics["launches"], statistics["flops"]]
 
     with ExitStack() as stack:
         solvers = [stack.enter_context(closing(open_solver(variant))) for variant in variants]
@@ -102,9 +102,9 @@ def main() -> None:
         except SolverError as failure:
             print(f"| {title} | {failure} |", flush=True)
             continue
-        cells = (f"{1000 * seconds:.2f} ({launches})" for seconds, launches in figures)
+        cells = (f"{1000 * seconds:.2f} ({launches})" for seconds, launches, _ in figures)
         print(f"| {title} | {' | '.join(cells)} |", flush=True)
-        ratios.append(np.array(figures) / figures[0])
+        ratios.append(np.array(figures)[:, :2] / figures[0][:2])
     if len(ratios) < len(settings.names):
         raise SystemExit("some matrices were not solved, so there is no mean")
     means = np.apply_along_axis(geometric_mean, 0, np.array(ratios))

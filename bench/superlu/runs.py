@@ -9,12 +9,15 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 Record = dict[str, Any]
+LARGEST_ERROR = 1e-14  # backward, after SuperLU's own refinement
+TIMED_OUT = 124
 
 
 def write_problem(path: Path, a: sp.csr_matrix) -> Path:
@@ -79,3 +82,38 @@ class Launch:
             env=unbound,
             check=False,
         )
+
+
+def shaped(shape: str) -> tuple[int, int]:
+    """RANKSxTHREADS, such as 4x2."""
+    ranks, threads = map(int, shape.split("x"))
+    return ranks, threads
+
+
+def time_phase(
+    launch: Launch, a: sp.csr_matrix, settings: Sequence[str], repeat: int, seconds: float
+) -> list[Record]:
+    """For each value of ILIUM_SUPERLU, the median refactorization, with the seconds of the one that
+    came `first`. A small problem goes before, which starts the GPU. A `failure` has no figures."""
+    with TemporaryDirectory() as folder:
+        path = write_problem(Path(folder, "matrix"), a)
+        small = write_problem(Path(folder, "small"), sp.eye(64, dtype=a.dtype))
+        steps = ["tiny=1", f"ilium={settings[0]}", f"matrix={small}"]
+        for k, setting in enumerate(settings):
+            steps += [f"ilium={setting}", f"{'values' if k else 'matrix'}={path}"]
+            steps += [f"values={path}"] * repeat
+        result = launch.run(a.dtype.kind == "c", steps, seconds)
+    records, found = read_records(result.stdout)[1:], []
+    for k in range(len(settings)):
+        own = records[k * (repeat + 1) :][: repeat + 1]
+        if len(own) <= repeat:
+            cause = "no answer in time" if result.returncode == TIMED_OUT else result.stderr.strip()
+            found.append({"failure": " ".join(cause.split())[:120]})
+        elif any(record["info"] != 0 or record["error"] > LARGEST_ERROR for record in own):
+            found.append({"failure": f"info {own[-1]['info']}, error {own[-1]['error']:.0e}"})
+        elif any(("device" in record) != launch.with_ilium for record in own):
+            found.append({"failure": "the other numeric phase ran"})
+        else:
+            middle = sorted(own[1:], key=lambda record: record["seconds"])[repeat // 2]
+            found.append(middle | {"first": own[0]["seconds"], "first_plan": own[0].get("plan")})
+    return found

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
+
 from superlu.runs import Launch, read_records, write_problem
 
 BUILD = Path(os.environ["ILIUM_BUILD"])

@@ -192,6 +192,27 @@ cudaError_t cudaFree(void *block) { return ++full_waits, release(block, cudaMemo
 
 cudaError_t cudaFreeHost(void *block) { return ++full_waits, release(block, cudaMemoryTypeHost); }
 
+cudaError_t cudaHostRegister(void *block, size_t bytes, unsigned) {
+  const std::lock_guard<std::mutex> guard(card.lock);
+  if (fault_is_due()) return fail(cudaErrorMemoryAllocation);
+  std::memset(block, emulator::NAN_BYTE, bytes);
+  card.allocations[reinterpret_cast<uintptr_t>(block)] = {bytes, cudaMemoryTypeHost,
+                                                          open_context()};
+  return cudaSuccess;
+}
+
+cudaError_t cudaHostGetDevicePointer(void **on_card, void *block, unsigned) {
+  *on_card = block;
+  return outcome();
+}
+
+cudaError_t cudaHostUnregister(void *block) {
+  const std::lock_guard<std::mutex> guard(card.lock);
+  if (card.allocations.erase(reinterpret_cast<uintptr_t>(block)) == 0)
+    emulator::stop("an unregistering of memory that was not registered");
+  return cudaSuccess;
+}
+
 cudaError_t cudaFreeAsync(void *block, cudaStream_t) {
   return release(block, cudaMemoryTypeDevice);
 }

@@ -62,7 +62,7 @@ using cudaStream_t = struct CUstream_st *;
 using cudaMemPool_t = struct CUmemPoolHandle_st *;
 using cudaEvent_t = struct CUevent_st *;
 
-constexpr unsigned cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2;
+constexpr unsigned cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2, cudaHostRegisterMapped = 2;
 
 namespace emulator {
 
@@ -113,6 +113,9 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *
 cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes);
 cudaError_t cudaFree(void *block);
 cudaError_t cudaFreeHost(void *block);
+cudaError_t cudaHostRegister(void *block, size_t bytes, unsigned flags);
+cudaError_t cudaHostGetDevicePointer(void **on_card, void *block, unsigned flags);
+cudaError_t cudaHostUnregister(void *block);
 cudaError_t cudaFreeAsync(void *block, cudaStream_t stream);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaEventDestroy(cudaEvent_t event);

@@ -27,6 +27,10 @@ if(ILIUM_STARPU)
   endforeach()
 endif()
 
+ilium_test(pinned test_pinned.c)
+target_link_libraries(test_pinned PRIVATE api_judge)
+ilium_gpu_test(pinned)
+
 # Each task runtime that was built, on each device.
 add_executable(test_executors test_executors.c)
 target_link_libraries(test_executors PRIVATE api_judge)

@@ -14,6 +14,7 @@ struct Buffer {
   void *block;
   int64_t bytes;
   memory_space space = ON_DEVICE;
+  bool is_mapped = false; // by map_pinned
 };
 
 // Where reductions leave their results: on the GPU, and then on the host. That is not pinned, since

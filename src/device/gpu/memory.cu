@@ -1,6 +1,6 @@
 // The GPU's memory, counted for the statistics. It comes from the card's pool, since cudaFree would
 // wait for every stream of the process.
-#include "device/gpu/executor.cuh"
+#include "device/gpu/pinned.cuh"
 
 #include <algorithm>
 #include <initializer_list>
@@ -36,12 +36,16 @@ static cudaError_t take_block(const executor &gpu, size_t bytes, void **block) {
   return error;
 }
 
-// Waits for the executor's own work alone. The last wait hands the memory back to the driver.
-static void give_block_back(const executor &gpu, void *block) {
+static void await_own_work(const executor &gpu) {
   if (gpu.context->has_gpu_work) (void)cudaStreamSynchronize(gpu.stream);
   if (gpu.deferred.stream) (void)cudaStreamSynchronize(gpu.deferred.stream);
   for (cudaStream_t stream : gpu.baseline.streams)
     if (stream) (void)cudaStreamSynchronize(stream);
+}
+
+// The last wait hands the memory back to the driver.
+static void give_block_back(const executor &gpu, void *block) {
+  await_own_work(gpu);
   (void)cudaFreeAsync(block, gpu.pool_stream);
   (void)cudaStreamSynchronize(gpu.pool_stream);
 }
@@ -61,8 +65,11 @@ cudaError_t allocate_counted(executor &gpu, memory_space space, int64_t bytes, v
     if (allocation.block) continue;
     gpu.refused_bytes = bytes;
     if (limit > 0 && gpu.bytes + bytes > limit) break;
-    CUDA_TRY(space == ON_HOST ? cudaMallocHost(block, size) : take_block(gpu, size, block));
-    allocation = {*block, bytes, space};
+    *block = space == ON_HOST ? map_pinned(size, gpu.context->threads) : nullptr;
+    const bool is_mapped = *block != nullptr;
+    if (!is_mapped)
+      CUDA_TRY(space == ON_HOST ? cudaMallocHost(block, size) : take_block(gpu, size, block));
+    allocation = {*block, bytes, space, is_mapped};
     count_bytes(gpu, space, bytes);
     return cudaSuccess;
   }
@@ -72,7 +79,10 @@ cudaError_t allocate_counted(executor &gpu, memory_space space, int64_t bytes, v
 void release_counted(executor &gpu, void *block) {
   for (Buffer &allocation : gpu.allocations) {
     if (!block || allocation.block != block) continue;
-    if (allocation.space == ON_HOST)
+    if (allocation.is_mapped) await_own_work(gpu);
+    if (allocation.is_mapped)
+      unmap_pinned(block, allocation.bytes);
+    else if (allocation.space == ON_HOST)
       (void)cudaFreeHost(block);
     else if (gpu.pool_stream)
       give_block_back(gpu, block);

@@ -35,8 +35,9 @@ static TYPED(SOLVEstruct_t) solver;
 static int order, own_rows;
 static number *solution;
 
-static void require(bool holds, const char *what) {
-  if (holds) return;
+#define require(holds, what) ((holds) ? (void)0 : give_up(what))
+
+static _Noreturn void give_up(const char *what) {
   (void)fprintf(stderr, "cannot %s\n", what);
   MPI_Abort(MPI_COMM_WORLD, 1);
   abort();

@@ -21,8 +21,11 @@ TIMED_OUT = 124
 
 
 def write_problem(path: Path, a: sp.csr_matrix) -> Path:
-    """The solution is 1, 2, ... 7, 1, 2, ..."""
-    a = sp.csr_matrix(a, dtype=complex if a.dtype.kind == "c" else float)
+    """The solution is 1, 2, ... 7, 1, 2, ... The diagonal is stored whole, since a SuperLU_DIST
+    without MC64, such as Debian's, aborts at a gap in it."""
+    given, diagonal = sp.coo_matrix(a), np.arange(a.shape[0])
+    places = np.r_[given.row, diagonal], np.r_[given.col, diagonal]
+    a = sp.csr_matrix((np.r_[given.data, np.zeros(len(diagonal))], places), a.shape)
     indices = (np.array([a.shape[0]]), a.indptr, a.indices)
     with path.open("wb") as file:
         for array in indices:
@@ -103,7 +106,8 @@ def time_phase(
             steps += [f"ilium={setting}", f"{'values' if k else 'matrix'}={path}"]
             steps += [f"values={path}"] * repeat
         result = launch.run(a.dtype.kind == "c", steps, seconds)
-    records, found = read_records(result.stdout)[1:], []
+    records = read_records(result.stdout)[1:]
+    found: list[Record] = []
     for k in range(len(settings)):
         own = records[k * (repeat + 1) :][: repeat + 1]
         if len(own) <= repeat:

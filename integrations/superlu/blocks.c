@@ -37,6 +37,7 @@ ilium_status count_operations(struct team *team, const struct host_blocks *block
     double sum = 0, solves = 0; /* it counts the second as real in any case */
     for (int32_t k = 0; k < blocks->supernodes; ++k) below[k] = rows_below(blocks, k);
     team_reduce(team, below, blocks->supernodes, MPI_INT32_T, MPI_SUM);
+#pragma omp parallel for schedule(dynamic, 64) reduction(+ : sum, solves) num_threads(team->context->threads)
     for (int32_t k = 0; k < blocks->supernodes; ++k) {
       const double w = supernode_width(blocks, k);
       if (has_diagonal_block(blocks, k)) sum += w * (w - 1) * (4 * w + 1) / 6;

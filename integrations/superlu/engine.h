@@ -39,7 +39,7 @@ struct commission {
  * one. A failure's message goes to `caller`. The engine is
  * put away afterwards, after a failure too. */
 ilium_status engine_take(struct context *caller, const struct commission *commission,
-                         const struct entries *entries, struct engine **engine);
+                         const struct entries *entries, struct engine **taken);
 
 ilium_status engine_factor(struct context *caller, struct engine *engine, const void *values,
                            double negligible, struct factor_report *report);

@@ -108,6 +108,7 @@ static inline scalar entry_of(const struct source *from, int64_t pivot, int32_t 
 /* The piece's columns of L in the diagonal block with its pivots, or its rows of U there. */
 static void store_diagonal(const struct host_blocks *blocks, struct source *from, int side) {
   const struct strip lower = lower_strip(blocks, from->supernode);
+  if (lower.block_count == 0) return;
   const int64_t corner = blocks->firsts[from->supernode], skipped = from->first - corner;
   const int64_t along = side == LOWER ? 1 : lower.height, across = lower.height + 1 - along;
   const double factor = side == LOWER ? 1 : 1 / from->places->scale;

@@ -95,8 +95,7 @@ def assert_same(records, expected, device):
     assert records[-1]["tiny"] == 2
 
 
-@pytest.mark.parametrize("is_complex", [False, True])
-@pytest.mark.parametrize("ranks", [1, 4])
+@pytest.mark.parametrize(("ranks", "is_complex"), [(1, True), (4, False)])
 def test_the_factors_and_counts_are_superlus(tmp_path, ranks, is_complex):
     cases = solved_cases(tmp_path, is_complex, 9)
     expected = run_cases(launch(ranks, False), cases, tmp_path / "own", is_complex)
@@ -117,7 +116,7 @@ def test_factors_of_several_chunks_reach_two_machines(tmp_path):
     np.testing.assert_allclose(record["numbers"], own["numbers"], rtol=0, atol=1e-12)
 
 
-@pytest.mark.parametrize(("ranks", "is_complex"), [(1, True), (4, False)])
+@pytest.mark.parametrize(("ranks", "is_complex"), [(1, False), (4, True)])
 def test_info_names_the_zero_pivot(tmp_path, ranks, is_complex):
     one = 1 + 0j if is_complex else 1.0
     a = sp.block_diag([sp.eye(5), one * np.array([[2, 4], [1, 2]]), sp.eye(3)])

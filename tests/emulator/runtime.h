@@ -62,7 +62,8 @@ using cudaStream_t = struct CUstream_st *;
 using cudaMemPool_t = struct CUmemPoolHandle_st *;
 using cudaEvent_t = struct CUevent_st *;
 
-constexpr unsigned cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2, cudaHostRegisterMapped = 2;
+constexpr unsigned cudaStreamNonBlocking = 1, cudaEventDisableTiming = 2,
+                   cudaHostRegisterMapped = 2;
 
 namespace emulator {
 

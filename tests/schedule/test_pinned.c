@@ -12,7 +12,12 @@ static void use_a_block(const struct device *device) {
   assert_true(device->context->bytes >= (int64_t)(COUNT * sizeof *x));
   double *last = x + COUNT - 100;
   for (int k = 0; k < 100; ++k) last[k] = k;
-  const struct combination twice = {.x_scalar = ILIUM_DOUBLE, .y_scalar = ILIUM_DOUBLE, .n = 100, .alpha = {2, 0}, .x = last, .y = last};
+  const struct combination twice = {.x_scalar = ILIUM_DOUBLE,
+                                    .y_scalar = ILIUM_DOUBLE,
+                                    .n = 100,
+                                    .alpha = {2, 0},
+                                    .x = last,
+                                    .y = last};
   assert_int_equal(ON(device, combine, &twice), ILIUM_OK);
   assert_int_equal(device_finish(device), ILIUM_OK);
   for (int k = 0; k < 100; ++k) assert_true(last[k] == 2 * k);

@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 SINGLE_PRECISION = re.compile(r"-DILIUM_TYPE_[sc]\b|_float_?\.cpp$")
 INCLUDED_SOURCE = re.compile(r'#include "(.*\.cu?)"')
+NEED_UNPACKAGED = {"src/runtime/parsec/module.c"}  # checked only where its library is found
 
 Compilation = dict[str, str]  # an entry of compile_commands.json
 
@@ -37,7 +38,7 @@ def unseen_sources(entries: list[Compilation]) -> set[Path]:
     for path in {Path(entry["file"]).resolve() for entry in entries}:
         included = INCLUDED_SOURCE.findall(path.read_text(encoding="utf-8"))
         sources -= {path, *(ROOT / "src" / name for name in included)}
-    return sources
+    return sources - {ROOT / name for name in NEED_UNPACKAGED}
 
 
 def main(build: str, jobs: str, pattern: str = "") -> int:

@@ -1,6 +1,5 @@
-// Large blocks of pinned host memory. cudaMallocHost took some 0.5 s for each GB beside an H100:
-// one thread clears and pins small pages. Here all threads touch huge pages first, and CUDA only
-// pins.
+// Large blocks of pinned host memory. cudaMallocHost clears and pins small pages on one thread.
+// Here all threads touch huge pages first, and CUDA only pins.
 #ifndef ILIUM_DEVICE_GPU_PINNED_CUH
 #define ILIUM_DEVICE_GPU_PINNED_CUH
 

@@ -57,6 +57,11 @@ ILIUM_API ilium_status ilium_mpi_get(ilium_mpi_solver *solver, const char *name,
 ILIUM_API ilium_status ilium_mpi_get_text(ilium_mpi_solver *solver, const char *name,
                                           const char **value);
 
+/* As ilium_set_progress, with a callback for each rank, or NULL. A cancel on any rank stops all of
+ * them, and the call gives ILIUM_CANCELLED. */
+ILIUM_API ilium_status ilium_mpi_set_progress(ilium_mpi_solver *solver, ilium_progress progress,
+                                              void *user);
+
 /* Why the latest call on the solver failed, or "" if it did not. Valid until the next call. */
 ILIUM_API const char *ilium_mpi_message(const ilium_mpi_solver *solver);
 

@@ -325,6 +325,9 @@ static void one_rank_s_mistake_is_everybody_s_verdict(void **state) {
   expect_verdict(&party,
                  ilium_mpi_solve(solver, ILIUM_PLAIN, last ? -1 : 1, x, 0, x, 0, ILIUM_HOST),
                  ILIUM_INVALID, "count of right-hand sides");
+  if (last) store(wrong.scalar, x, 0, NAN);
+  expect_verdict(&party, ilium_mpi_solve(solver, ILIUM_PLAIN, 1, x, 0, x, 0, ILIUM_HOST),
+                 ILIUM_INVALID, "finite");
   OK(&party, solve_parts(&party, ILIUM_PLAIN, 1, NULL));
 
   for (int j = 0; j < sample.n; ++j) AT(&sample, sample.n - 1, j) = 0;
@@ -426,6 +429,74 @@ static void a_failure_on_one_rank_never_hangs(void **state) {
   fail_in_turn(world_size - 1, "fronts", arm_device, 11);
 }
 
+struct countdown {
+  int left; /* calls until it cancels, which it does once */
+  bool has_cancelled;
+};
+
+static int count_down(void *user, const char *phase, double fraction) {
+  struct countdown *countdown = user;
+  assert_non_null(strstr("analyze factor solve", phase));
+  assert_true(fraction >= 0 && fraction <= 1);
+  countdown->has_cancelled |= countdown->left == 0;
+  return countdown->left-- == 0;
+}
+
+/* Each call of the callback cancels in turn: on the leader, on the last rank, and on all. */
+static void a_cancel_on_any_rank_stops_all(void **state) {
+  (void)state;
+  struct sample sample = drawn(UNSYMMETRIC, 0, scaled_down(150, 70));
+  for (int turn = scaled_down(0, 1); turn < scaled_down(3, 2); ++turn) {
+    const bool listens = turn == 2 || world_rank == turn * (world_size - 1);
+    bool cancelled[3] = {false, false, false};
+    for (int calls = 0, quiet = 0; !quiet; ++calls) {
+      struct party party;
+      struct countdown countdown = {calls, false};
+      assert_true(gather_party(&party, world_size, &sample, 0));
+      OK(&party, ilium_mpi_set_progress(party.solver, listens ? count_down : NULL, &countdown));
+      quiet = true;
+      for (int call = 0; call < 3;) {
+        countdown.has_cancelled = false;
+        const ilium_status status = make_call(&party, call);
+        int any = countdown.has_cancelled;
+        MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_MAX, party.ranks);
+        expect_verdict(&party, status, any ? ILIUM_CANCELLED : ILIUM_OK, any ? "cancelled" : "");
+        cancelled[call] |= any;
+        quiet &= !any;
+        call += !any;
+      }
+      end_party(&party);
+    }
+    assert_true(cancelled[0] && cancelled[1] && cancelled[2]);
+  }
+  free(sample.a);
+}
+
+static ilium_status analyze_until_cancelled(ilium_solver *solver, void *user) {
+  const ilium_matrix *whole = user;
+  struct countdown countdown = {0, false};
+  ilium_status status = ILIUM_OK;
+  while (status == ILIUM_OK) status = ilium_analyze(solver, whole);
+  assert_int_equal(status, ILIUM_CANCELLED);
+  expect_ok(solver, ilium_analyze(solver, whole));
+  expect_ok(solver, ilium_set_progress(solver, count_down, &countdown));
+  assert_int_equal(ilium_factor(solver, whole->values, ILIUM_HOST), ILIUM_CANCELLED);
+  return ilium_factor(solver, whole->values, ILIUM_HOST);
+}
+
+static void the_leader_s_work_may_go_on_after_a_cancel(void **state) {
+  (void)state;
+  struct sample sample = drawn(UNSYMMETRIC, 0, 70);
+  struct party party;
+  struct countdown countdown = {5, false};
+  assert_true(gather_party(&party, world_size, &sample, 0));
+  OK(&party, ilium_mpi_set_progress(party.solver, party.rank == party.count - 1 ? count_down : NULL,
+                                    &countdown));
+  OK(&party, ilium_mpi_lead(party.solver, analyze_until_cancelled, &party.arrays.view));
+  end_party(&party);
+  free(sample.a);
+}
+
 static int count_copy(MPI_Comm ranks, int key, void *alive, void *in, void *out, int *copied) {
   (void)ranks, (void)key, (void)in, (void)out;
   ++*(int *)alive;
@@ -480,6 +551,8 @@ int main(int argc, char **argv) {
       cmocka_unit_test(tiles_pass_through_the_host_unless_every_rank_s_mpi_reads_the_gpu),
       cmocka_unit_test(ranks_keep_their_cards_in_any_communicator),
       cmocka_unit_test(a_failure_on_one_rank_never_hangs),
+      cmocka_unit_test(a_cancel_on_any_rank_stops_all),
+      cmocka_unit_test(the_leader_s_work_may_go_on_after_a_cancel),
       cmocka_unit_test(solvers_leak_no_communicator),
   };
   int failed = cmocka_run_group_tests(tests, NULL, NULL);

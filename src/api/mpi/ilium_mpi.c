@@ -77,8 +77,9 @@ ilium_status ilium_mpi_solve(ilium_mpi_solver *solver, ilium_operation operation
 static ilium_status lead(struct rows *rows, ilium_mpi_work work, void *user) {
   struct member *member = rows->member;
   rows_free(rows);
-  return LEAD(member, work ? work(rows->solver, user)
-                           : FAIL(member->context, ILIUM_INVALID, "the work is NULL"));
+  return LEAD(member, "analyze",
+              work ? work(rows->solver, user)
+                   : FAIL(member->context, ILIUM_INVALID, "the work is NULL"));
 }
 
 ilium_status ilium_mpi_lead(ilium_mpi_solver *solver, ilium_mpi_work work, void *user) {
@@ -96,6 +97,15 @@ ilium_status ilium_mpi_set(ilium_mpi_solver *solver, const char *name, const cha
   CALL_ON_RANKS(solver, set(&solver->rows, name, value));
 }
 
+static ilium_status set_progress(struct member *member, ilium_progress progress, void *user) {
+  progress_set(member, progress, user);
+  return team_agree(&member->team, ILIUM_OK);
+}
+
+ilium_status ilium_mpi_set_progress(ilium_mpi_solver *solver, ilium_progress progress, void *user) {
+  CALL_ON_RANKS(solver, set_progress(solver->rows.member, progress, user));
+}
+
 static ilium_status check_place(struct member *member, const void *value) {
   return team_agree(
       &member->team,
@@ -105,7 +115,7 @@ static ilium_status check_place(struct member *member, const void *value) {
 static ilium_status get(const struct rows *rows, const char *name, double *value) {
   struct member *member = rows->member;
   TRY(check_place(member, value));
-  TRY(LEAD(member, ilium_get(rows->solver, name, value)));
+  TRY(LEAD(member, NULL, ilium_get(rows->solver, name, value)));
   team_broadcast(&member->team, LEADER, value, sizeof *value);
   return ILIUM_OK;
 }
@@ -134,7 +144,7 @@ static ilium_status get_text(const struct rows *rows, const char *name, const ch
   const char *text = "";
   char word[WORD_SIZE] = "";
   TRY(check_place(member, value));
-  TRY(LEAD(member, ilium_get_text(rows->solver, name, &text)));
+  TRY(LEAD(member, NULL, ilium_get_text(rows->solver, name, &text)));
   (void)snprintf(word, sizeof word, "%s", text);
   team_broadcast(&member->team, LEADER, word, sizeof word);
   if (value) *value = keep_word(word);

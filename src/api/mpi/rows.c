@@ -180,7 +180,7 @@ static ilium_status analyze(struct rows *rows, const ilium_matrix *view, int64_t
                               .index = ILIUM_INT64,
                               .base = (int)rows->whole.base,
                               .symmetry = (ilium_symmetry)rows->whole.symmetry};
-  return LEAD(member, ilium_analyze(rows->solver, &whole));
+  return LEAD(member, "analyze", ilium_analyze(rows->solver, &whole));
 }
 
 ilium_status rows_analyze(struct rows *rows, const ilium_matrix *view, int64_t row_count) {
@@ -206,7 +206,7 @@ ilium_status rows_factor(const struct rows *rows, const void *values, ilium_memo
   ilium_status status = team_agree(&member->team, take_values(rows, values, memory, &array));
   if (status == ILIUM_OK) {
     exchange(rows, &array, true);
-    status = LEAD(member, ilium_factor(rows->solver, array.data, ILIUM_HOST));
+    status = LEAD(member, "factor", ilium_factor(rows->solver, array.data, ILIUM_HOST));
   }
   memory_free(array.data);
   return status;
@@ -241,9 +241,9 @@ static ilium_status solve(const struct rows *rows, const struct solve_request *r
   const int64_t n = rows->whole.n;
   TRY(team_agree(&member->team, take_vectors(rows, request, array)));
   exchange(rows, array, true);
-  const ilium_status status =
-      LEAD(member, ilium_solve(rows->solver, request->operation, request->count, array->data, n,
-                               array->data, n, ILIUM_HOST));
+  const ilium_status status = LEAD(member, "solve",
+                                   ilium_solve(rows->solver, request->operation, request->count,
+                                               array->data, n, array->data, n, ILIUM_HOST));
   if (status != ILIUM_OK && status != ILIUM_INACCURATE) return status;
   exchange(rows, array, false);
   TRY(team_agree(&member->team,

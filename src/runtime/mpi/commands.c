@@ -45,7 +45,7 @@ static ilium_status place_together(struct member *member, const struct command *
   load_free(&member->load);
   ilium_status status =
       team_agree(team, open_device(member, command->choices.device != DEVICE_CPU));
-  if (status != ILIUM_OK && command->choices.device == DEVICE_AUTO)
+  if (status == ILIUM_RESOURCES && command->choices.device == DEVICE_AUTO)
     status = team_agree(team, open_device(member, false));
   TRY(status);
   TRY(team_agree(team,
@@ -70,6 +70,8 @@ static ilium_status carry_out(struct member *member, const struct command *comma
     return member_factor(member, command);
   case DO_SUBSTITUTE:
     return member_substitute(member, command);
+  case DO_AGREE:
+    return team_agree(&member->team, ILIUM_OK);
   default:
     member_measure(member);
     return ILIUM_OK;
@@ -81,13 +83,16 @@ static ilium_status carry_out(struct member *member, const struct command *comma
 static ilium_status obey(struct member *member, const struct command *command) {
   if (member->sends_from_device && command->kind != DO_PLACE)
     (void)device_enter(&member->device, NULL);
+  member->is_obeying = true;
   const ilium_status status = carry_out(member, command);
+  member->is_obeying = false;
   device_leave(&member->device);
   return status;
 }
 
 static void announce(struct member *member, struct command *command) {
   command->threads = member->context->threads;
+  command->milestone = progress_milestone(member);
   command->device_limit = member->context->device_limit;
   team_await(&member->team, command, sizeof *command);
 }
@@ -109,6 +114,7 @@ ilium_status member_serve(struct member *member) {
       return team_agree(&member->team, ILIUM_OK);
     member->context->threads = visit_begin(&visit, command.threads);
     member->context->device_limit = command.device_limit;
+    if (command.kind < DO_MEASURE) progress_follow(member, command.milestone);
     (void)obey(member, &command); /* the leader has the same status, and decides */
     visit_end(&visit);
   }
@@ -117,6 +123,10 @@ ilium_status member_serve(struct member *member) {
 ilium_status member_dismiss(struct member *member, ilium_status status) {
   announce(member, &(struct command){.kind = DO_DISMISS});
   return team_agree(&member->team, status);
+}
+
+void member_settle(struct member *member) {
+  (void)give(&member->peers, (struct call){0}, (struct command){.kind = DO_AGREE});
 }
 
 static ilium_status place(struct peers *peers, struct team_choices choices) {

@@ -29,7 +29,18 @@ static ilium_status prepare(struct member *member, struct scheduler *scheduler) 
     TRY(top_allocate(member));
   }
   TRY(reserve_packet(member, bytes_of(member, 1)));
+  TRY(context_progress(member->context, "factor", 0));
   return scheduler_start(member->context, &member->load.program, &member->machine, scheduler);
+}
+
+/* By the estimates of the rank's own work. */
+static double forest_share(const struct member *member) {
+  const struct task_graph *graph = &member->load.program.graph;
+  const double forest = member->load.forest.plan.plan.schedule.predicted_time;
+  double top = 0;
+  for (int32_t task = 0; task < graph->count; ++task)
+    top += (double)graph->tasks[task].time * graph->tasks[task].units;
+  return forest > 0 ? forest / (forest + top / member->machine.capacity.slots) : 0;
 }
 
 static ilium_status factor_forest(struct member *member, const struct command *command,
@@ -208,11 +219,14 @@ static ilium_status factor_together(struct member *member, const struct command 
   scatter_entries(member, load->values, bytes_of(member, 1));
   timeline_mark(timeline, DEALING);
 
+  const double done = forest_share(member);
+  member->listener.later_share = 1 - done;
   ilium_status status = factor_forest(member, command, &report);
+  member->listener.later_share = 0;
   timeline_mark(timeline, SUBTREES);
   if (status == ILIUM_OK) status = start_top(member, command->rules, &report);
   timeline_mark(timeline, ASSEMBLING);
-  status = run_program(member, scheduler, status);
+  status = run_program(member, scheduler, status, done);
   if (status == ILIUM_OK && top->device_records != top->records)
     status = device_copy(&member->device, top->records, top->device_records, top->record_bytes);
   timeline->front = NO_FRONT;

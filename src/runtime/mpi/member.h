@@ -13,12 +13,20 @@
 #include "runtime/resident_matrix.h"
 #include "runtime/resident_plan.h"
 
-enum command_kind { DO_PLACE, DO_LOAD, DO_FACTOR, DO_SUBSTITUTE, DO_MEASURE, DO_DISMISS };
+enum command_kind { DO_PLACE, DO_LOAD, DO_FACTOR, DO_SUBSTITUTE, DO_MEASURE, DO_AGREE, DO_DISMISS };
+
+/* What the leader's callback last heard. */
+struct milestone {
+  bool listens; /* some rank has a callback */
+  int phase;
+  double fraction;
+};
 
 /* Each kind reads what it needs. */
 struct command {
   enum command_kind kind;
   int threads;
+  struct milestone milestone;
   struct team_choices choices;
   struct capacity driven; /* its strategy and priority */
   ilium_scalar scalar;    /* of the panels */
@@ -129,6 +137,14 @@ struct call {
   bool compresses; /* some rank does */
 };
 
+/* The rank's own callback, or NULL. */
+struct listener {
+  ilium_progress progress;
+  void *user;
+  bool on_any_rank;
+  double later_share; /* of the phase, which follows the step that is reporting */
+};
+
 struct member {
   struct peers peers; /* first, so that a pointer to it is to the member */
   struct call call;
@@ -138,6 +154,8 @@ struct member {
   struct machine machine;
   int mapping; /* the option, as it was at the analysis */
   bool sends_from_device;
+  bool is_obeying; /* a command is under way */
+  struct listener listener;
   struct load load;
   struct timeline timeline;
 };
@@ -177,8 +195,21 @@ void member_destroy(struct member *member);
 ilium_status member_serve(struct member *member);
 ilium_status member_dismiss(struct member *member, ilium_status status);
 
-/* Makes a call of the solver on the leader, with the others serving it. */
-#define LEAD(member, call) (is_leader(member) ? member_dismiss(member, call) : member_serve(member))
+/* Makes a call of the solver on the leader, with the others serving it. The phase is NULL for a
+ * call that reports none. */
+#define LEAD(member, phase, call)                                                                  \
+  (progress_begin(member, phase),                                                                  \
+   is_leader(member) ? member_dismiss(member, call) : member_serve(member))
+
+/* The leader, between commands, ends an alarm that it has heard. */
+void member_settle(struct member *member);
+
+/* progress.c. The first is collective. The leader sends its milestone with each command, and the
+ * others follow it. */
+void progress_set(struct member *member, ilium_progress progress, void *user);
+void progress_begin(struct member *member, const char *phase);
+struct milestone progress_milestone(struct member *member);
+void progress_follow(struct member *member, struct milestone milestone);
 
 /* The commands. Each gives all ranks one status. */
 
@@ -207,9 +238,10 @@ ilium_status top_allocate(struct member *member);
 int64_t top_bytes(const struct member *member); /* of each arena, with its buffer */
 void top_free(struct top *top);
 
-/* Runs the program to its end whatever fails, but computes nothing after a failure, which `status`
- * may be already. */
-ilium_status run_program(struct member *member, struct scheduler *scheduler, ilium_status status);
+/* Runs the program to its end whatever fails, but computes nothing after any rank's failure.
+ * `status` may be one already, and `done` is the part of the factorization that came before. */
+ilium_status run_program(struct member *member, struct scheduler *scheduler, ilium_status status,
+                         double done);
 
 /* mover.c. After a failure a mover does nothing, and keeps the status. */
 struct mover {

@@ -6,6 +6,9 @@
 /* Seconds without progress after which a rank stops tending its messages, and its own sends. */
 static const double MESSAGE_PATIENCE = 1e-4, SEND_PATIENCE = 1.5e-3;
 
+/* Seconds between looks for an alarm. */
+static const double WATCH_INTERVAL = 0.01;
+
 struct runner {
   struct member *member;
   struct top *top;
@@ -13,6 +16,7 @@ struct runner {
   int pending, sends; /* requests, and those of them that send */
   double moved_at;    /* when a request last ended */
   double sent_at;     /* when a send last began or ended */
+  double watched_at;
   struct mover mover; /* which has the status */
 };
 
@@ -75,7 +79,8 @@ static void move_diagonal(struct runner *runner, const struct action *action) {
   if (packing && runner->mover.status != ILIUM_OK) memset(block, 0, (size_t)(action->size * size));
 }
 
-/* Messages of one name are a slot's turns apart and keep their order, so tags may repeat. */
+/* Messages of one name are a slot's turns apart and keep their order, so tags may repeat. A rank
+ * that has failed sends its strips empty. */
 static void post(struct runner *runner, int32_t task) {
   struct member *member = runner->member;
   const struct action *action = &member->load.program.actions[task];
@@ -83,9 +88,12 @@ static void post(struct runner *runner, int32_t task) {
   const int pieces = runner->top->open_pieces[task] = pieces_of(member, action);
   char *arena =
       skips_host(runner, action) ? runner->top->device.factors.panels : runner->top->arena;
+  const bool is_empty =
+      action->type == SEND && action->is_strip && runner->mover.status != ILIUM_OK;
   for (int piece = 0; piece < pieces; ++piece) {
     const int64_t first = action->size * piece / pieces;
-    const int64_t bytes = bytes_of(member, action->size * (piece + 1) / pieces - first);
+    const int64_t bytes =
+        is_empty ? 0 : bytes_of(member, action->size * (piece + 1) / pieces - first);
     char *data = arena + bytes_of(member, action->offset + first);
     runner->top->request_tasks[runner->pending] = task;
     runner->top->requests[runner->pending++] =
@@ -177,14 +185,31 @@ static void run_batch(struct runner *runner, const struct live_batch *batch) {
   scheduler_finish_batch(runner->scheduler, batch);
 }
 
-ilium_status run_program(struct member *member, struct scheduler *scheduler, ilium_status status) {
+/* Reports progress, and spreads a failure or learns of one. */
+static void keep_watch(struct runner *runner, double done) {
+  struct member *member = runner->member;
+  ilium_status *status = &runner->mover.status;
+  if (*status == ILIUM_OK && seconds_now() > runner->watched_at + WATCH_INTERVAL) {
+    const double left = (double)runner->scheduler->unfinished / member->load.program.graph.count;
+    runner->watched_at = seconds_now();
+    *status = team_hears_alarm(&member->team)
+                  ? ILIUM_CANCELLED
+                  : context_progress(member->context, "factor", done + (1 - done) * (1 - left));
+  }
+  team_raise_alarm(&member->team, *status);
+}
+
+ilium_status run_program(struct member *member, struct scheduler *scheduler, ilium_status status,
+                         double done) {
   struct runner runner = {.member = member,
                           .top = &member->load.top,
                           .scheduler = scheduler,
                           .mover = {member, status, 0}};
   struct live_batch batch = {0};
   member->load.sent_bytes = member->load.batches = 0;
+  team_raise_alarm(&member->team, status);
   while (scheduler->unfinished > 0 && !member->team.error) {
+    keep_watch(&runner, done);
     const int32_t action = scheduler_next_action(scheduler);
     if (action != NO_TASK) {
       do_action(&runner, action);

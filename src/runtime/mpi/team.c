@@ -77,12 +77,49 @@ static ilium_status report_error(const struct team *team) {
               text);
 }
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Request_free */
+void team_raise_alarm(struct team *team, ilium_status status) {
+  if (status == ILIUM_OK || team->raised != ILIUM_OK || team->heard > 0) return;
+  team->raised = status;
+  for (int rank = 0; rank < team->count; ++rank) {
+    if (rank == team->rank) continue;
+    MPI_Request request = team_post_send(team, rank, TAG_ALARM, NULL, 0);
+    CALL(team, MPI_Request_free(&request));
+  }
+}
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
+
+static void take_alarm(struct team *team) {
+  CALL(team,
+       MPI_Recv(NULL, 0, MPI_FLOAT, MPI_ANY_SOURCE, TAG_ALARM, team->ranks, MPI_STATUS_IGNORE));
+  ++team->heard;
+}
+
+bool team_hears_alarm(struct team *team) {
+  int waits = 0;
+  if (team->raised != ILIUM_OK || team->heard > 0) return true;
+  CALL(team, MPI_Iprobe(MPI_ANY_SOURCE, TAG_ALARM, team->ranks, &waits, MPI_STATUS_IGNORE));
+  if (waits) take_alarm(team);
+  return waits;
+}
+
+static void end_alarms(struct team *team) {
+  const int own = team->raised != ILIUM_OK;
+  int all = own;
+  team_reduce(team, &all, 1, MPI_INT, MPI_SUM);
+  while (team->heard < all - own) take_alarm(team);
+  team->raised = ILIUM_OK;
+  team->heard = 0;
+}
+
 ilium_status team_agree(struct team *team, ilium_status own) {
+  if (own == ILIUM_OK || (own == ILIUM_CANCELLED && team->heard > 0)) own = team->raised;
   int first = own == ILIUM_OK ? team->count : team->rank;
   team_reduce(team, &first, 1, MPI_INT, MPI_MIN);
   if (team->error) return report_error(team);
   if (first == team->count) return ILIUM_OK;
 
+  end_alarms(team);
   struct {
     ilium_status status;
     char message[MESSAGE_SIZE];
@@ -118,7 +155,10 @@ void team_await(struct team *team, void *data, int bytes) {
   const double start = seconds_now();
   CALL(team, MPI_Ibcast(data, bytes, MPI_BYTE, LEADER, team->ranks, &request));
   for (int arrived = 0; !arrived && !team->error;) {
-    if (seconds_now() > start + EAGER_SECONDS) (void)nanosleep(&NAP, NULL);
+    if (team->rank != LEADER && seconds_now() > start + EAGER_SECONDS) {
+      if (team->raised == ILIUM_OK) team_raise_alarm(team, context_poll(team->context));
+      (void)nanosleep(&NAP, NULL);
+    }
     CALL(team, MPI_Test(&request, &arrived, MPI_STATUS_IGNORE));
   }
 }

@@ -1,8 +1,9 @@
 /* The ranks of one solver, and the few ways in which they talk.
  *
  * A rank never leaves a conversation because its own work failed. It allocates first, all agree on
- * a status, and only then do they talk. If MPI itself reports an error, the team is broken: later
- * calls here do nothing, and team_agree gives the error. */
+ * a status, and only then do they talk. One that fails later raises an alarm, so that the others
+ * stop computing too. If MPI itself reports an error, the team is broken: later calls here do
+ * nothing, and team_agree gives the error. */
 #ifndef ILIUM_RUNTIME_MPI_TEAM_H
 #define ILIUM_RUNTIME_MPI_TEAM_H
 
@@ -14,7 +15,7 @@
 enum { LEADER = 0 };
 
 /* A program's messages take the tags from TAG_STRIPS on. */
-enum tag { TAG_PACKET, TAG_CONTRIBUTION, TAG_SUM, TAG_SOLUTION, TAG_STRIPS };
+enum tag { TAG_PACKET, TAG_CONTRIBUTION, TAG_SUM, TAG_SOLUTION, TAG_ALARM, TAG_STRIPS };
 
 struct team {
   struct context *context;
@@ -24,6 +25,10 @@ struct team {
   int seat;    /* among all ranks of this machine, those of other communicators too */
   int threads; /* the fewest cores that any rank has to itself */
   int error;   /* the first that MPI gave */
+
+  /* Since the ranks last agreed. */
+  ilium_status raised; /* why this rank raised an alarm, or ILIUM_OK */
+  int heard;           /* the others' alarms */
 };
 
 /* The caller closes the team, after a failure too. */
@@ -35,14 +40,23 @@ bool mpi_is_running(void);
 /* Records the result of an MPI call. */
 void team_note(struct team *team, int error);
 
-/* Gives every rank the status and message of the first rank that failed. */
+/* Tells the others of a failure, with its message in the context, and makes the next agreement
+ * fail. It does nothing for ILIUM_OK, or if an alarm is known already. */
+void team_raise_alarm(struct team *team, ilium_status status);
+
+/* Whether any rank is known to have raised one. A rank stops for it with ILIUM_CANCELLED. */
+bool team_hears_alarm(struct team *team);
+
+/* Gives every rank the status and message of the first rank that failed for a reason of its own,
+ * and ends all alarms. */
 ilium_status team_agree(struct team *team, ilium_status own);
 
 void team_send(struct team *team, int peer, int tag, const void *data, int64_t bytes);
 void team_receive(struct team *team, int peer, int tag, void *data, int64_t bytes);
 void team_broadcast(struct team *team, int root, void *data, int64_t bytes);
 
-/* As a small broadcast from the leader, for which the others sleep if it is long in coming. */
+/* As a small broadcast from the leader, for which the others sleep if it is long in coming.
+ * Their callbacks are still heard. */
 void team_await(struct team *team, void *data, int bytes);
 
 /* In place, on every rank. */

@@ -92,7 +92,6 @@ static ilium_status help_band(struct lister *lister, int32_t band) {
   const int32_t *sources = &lister->grid->source_starts[band], owner = lister->bands->owners[band];
   struct action sum = {.type = CLEAR,
                        .peer = owner,
-                       .is_strip = true,
                        .name = lister->names[2 * (int64_t)owner]++,
                        .offset = band_offset(lister->grid, band),
                        .size = lister->bands->sizes[band]};
@@ -110,7 +109,6 @@ static ilium_status add_sum(struct lister *lister, int32_t band, int32_t helper,
   const struct action sum = {.type = RECEIVE,
                              .peer = helper,
                              .name = lister->names[2 * (int64_t)helper + 1]++,
-                             .is_strip = true,
                              .offset = lister->bands->inbox + slot * lister->bands->slot_size,
                              .size = lister->bands->sizes[band]};
   struct block_job addition = job_on(lister, SSSSM, band, 0, 0);
@@ -157,7 +155,7 @@ static ilium_status list_bands(struct lister *lister) {
     else if (has_sources(grid, band))
       TRY(help_band(lister, band));
   }
-  TRY(add_action(lister, (struct action){.type = TO_HOST, .size = lister->share->panel_size},
+  TRY(add_action(lister, (struct action){.type = DOWNLOAD, .size = lister->share->panel_size},
                  NO_TASK));
   for (int32_t band = 0; band < grid->band_count; ++band)
     for (int side = LOWER; owners[band] == rank && side <= UPPER; ++side)

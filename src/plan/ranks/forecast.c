@@ -6,9 +6,10 @@
 
 #include <math.h>
 
-/* Microseconds: for a message, for a launch and the wait for it, for the leader to deal one entry
- * of the matrix, and for a byte to cross the bus to a GPU. */
-static const double LATENCY = 3, LAUNCH = 25, DEALT_ENTRY = 4e-3, STAGED_BYTE = 2.5e-5;
+/* Microseconds: for a message, for a launch and the wait for it, to queue a copy within a GPU, for
+ * one thread of the leader to deal an entry of the matrix, and for a byte to cross the bus. */
+static const double LATENCY = 3, LAUNCH = 25, QUEUED_COPY = 5, DEALT_ENTRY = 4e-3,
+                    STAGED_BYTE = 2.5e-5;
 
 /* For a byte to be assembled or cleared, on a GPU and on the host. */
 static const double ASSEMBLED_BYTE[2] = {5e-6, 2e-4}, CLEARED_BYTE[2] = {1e-6, 1e-4};
@@ -25,8 +26,9 @@ struct player {
   struct program program;
   struct scheduler scheduler;
   struct stream stream;
-  double clock, link_free, sent;
-  struct live_batch batch; /* the one that ends at `clock` */
+  double clock, sent;
+  double link_free, bus_free; /* when its latest send ends, and its latest download */
+  struct live_batch batch;    /* the one that ends at `clock` */
   struct message *messages;
   int32_t message_count;
   int32_t assembling; /* the task that waits for the rest of its group, or NO_TASK */
@@ -37,6 +39,7 @@ struct simulation {
   const struct cluster *cluster;
   struct player *players;
   struct heap alarms; /* ranks, by minus the time at which they have something to do */
+  double *tallies;    /* by grid column */
   double size;        /* of a scalar */
 };
 
@@ -53,7 +56,8 @@ static double transit(const struct simulation *simulation, double bytes) {
 }
 
 /* A message moves once both ends are posted, after the sender's earlier ones. */
-static ilium_status post(struct simulation *simulation, struct player *player, int32_t task) {
+static ilium_status post(struct simulation *simulation, struct player *player, int32_t task,
+                         double now) {
   const struct action *own = &player->program.actions[task];
   struct player *peer = &simulation->players[own->peer];
   struct message *message = &player->messages[player->message_count++];
@@ -67,29 +71,42 @@ static ilium_status post(struct simulation *simulation, struct player *player, i
     const double bytes = (double)own->size * simulation->size;
     sender->sent += bytes;
     message->end = peer->messages[k].end = sender->link_free =
-        fmax(player->clock, sender->link_free) + transit(simulation, bytes);
+        fmax(now, sender->link_free) + transit(simulation, bytes);
     TRY(wake(simulation, own->peer, message->end));
     return wake(simulation, player->share.rank, message->end);
   }
   return ILIUM_OK;
 }
 
-static double assembly_time(const struct simulation *simulation, struct player *player) {
-  const struct spread_front *front = front_of(player, player->assembling);
+/* The entries of one side that a rank has for a grid row, by grid column. */
+static void tally_streams(struct player *player, const struct spread_front *front, int side,
+                          int32_t row, double *entries) {
   const struct process_grid *grid = &front->grid;
   struct stream *stream = &player->stream;
-  double held = 0, sent = 0;
-  for (int32_t row = 0; row < grid->rows; ++row)
-    for (stream_open(stream, front, player->share.rank, (struct cell){row, ALL_COLUMNS});
-         stream->length > 0; stream_advance(stream)) {
-      held += stream->length;
-      if (grid_owner(grid, row, block_of(grid, stream->column)) != player->share.rank)
-        sent += stream->length;
+  for (int32_t column = 0; column < grid->columns; ++column) entries[column] = 0;
+  for (stream_open(stream, front, side, player->share.rank, (struct cell){row, ALL_COLUMNS});
+       stream->length > 0; stream_advance(stream))
+    entries[block_of(grid, stream->column) % grid->columns] += stream->length;
+}
+
+/* A GPU waits twice for each message, and once for each stream's places. */
+static double assembly_time(const struct simulation *simulation, struct player *player) {
+  const struct cluster *cluster = simulation->cluster;
+  const struct spread_front *front = front_of(player, player->assembling);
+  const struct process_grid *grid = &front->grid;
+  double held = 0, sent = 0, launches = 0, *entries = simulation->tallies;
+  for (int side = 0; side < method_sides(player->share.method); ++side)
+    for (int32_t row = 0; row < grid->rows; ++row) {
+      tally_streams(player, front, side, row, entries);
+      for (int32_t column = 0; column < grid->columns; ++column) {
+        held += entries[column];
+        if (grid_owner(grid, side, row, column) != player->share.rank) sent += entries[column];
+        launches += 2 * (entries[column] > 0) +
+                    2 * ceil(entries[column] / (double)contribution_room(cluster->on_host, front));
+      }
     }
   player->sent += sent * simulation->size;
-  const struct cluster *cluster = simulation->cluster;
-  return transit(simulation, sent * simulation->size) +
-         (cluster->on_host ? 0 : 4 * LAUNCH * grid->group.count) +
+  return transit(simulation, sent * simulation->size) + (cluster->on_host ? 0 : launches * LAUNCH) +
          simulation->size * ((held + sent) * ASSEMBLED_BYTE[cluster->on_host] +
                              (cluster->staged ? 2 * sent * STAGED_BYTE : 0) +
                              (double)front->contribution_size * CLEARED_BYTE[cluster->on_host]);
@@ -116,25 +133,50 @@ static ilium_status assemble(struct simulation *simulation, struct player *playe
   return ILIUM_OK;
 }
 
+/* What an action that copies costs a GPU's rank. */
+static void copy_on_gpu(const struct simulation *simulation, struct player *player,
+                        const struct action *action) {
+  const bool staged = simulation->cluster->staged;
+  const double crossing = (double)action->size * simulation->size * STAGED_BYTE;
+  if (action->type == PACK || action->type == UNPACK) {
+    const struct sides sides = sides_for_solve(player->share.method, action->side);
+    const int32_t tiles = DIVIDE_UP(player->program.views[action->view].pivots, player->share.tile);
+    player->clock += QUEUED_COPY * (sides.end - sides.first) * (tiles + 2);
+  } else if (staged && (action->type == TO_HOST || action->type == TO_DEVICE)) {
+    player->clock += LAUNCH + crossing;
+  } else if (!staged && action->type == DOWNLOAD) {
+    player->clock = fmax(player->clock, player->bus_free) + QUEUED_COPY;
+    player->bus_free = player->clock + crossing;
+  }
+}
+
 static ilium_status do_action(struct simulation *simulation, struct player *player, int32_t task) {
   const struct action *action = &player->program.actions[task];
-  if (action->type == SEND || action->type == RECEIVE) return post(simulation, player, task);
+  if (action->type == SEND || action->type == RECEIVE)
+    return post(simulation, player, task, player->clock);
   if (action->type == ASSEMBLE) return assemble(simulation, player, task);
-  if (action->is_strip ? simulation->cluster->staged
-                       : !simulation->cluster->on_host && action->size > 0)
-    player->clock += LAUNCH + (double)action->size * simulation->size * STAGED_BYTE;
+  if (!simulation->cluster->on_host) copy_on_gpu(simulation, player, action);
   scheduler_finish(&player->scheduler, task);
   return ILIUM_OK;
 }
 
-static void retire_messages(struct player *player) {
+static void retire_messages(struct player *player, double now) {
   int32_t kept = 0;
   for (int32_t k = 0; k < player->message_count; ++k)
-    if (player->messages[k].end <= player->clock)
+    if (player->messages[k].end <= now)
       scheduler_finish(&player->scheduler, player->messages[k].task);
     else
       player->messages[kept++] = player->messages[k];
   player->message_count = kept;
+}
+
+/* While its GPU runs a batch. */
+static ilium_status pass_messages_on(struct simulation *simulation, struct player *player,
+                                     double now) {
+  retire_messages(player, now);
+  for (int32_t task; (task = scheduler_next_message(&player->scheduler)) != NO_TASK;)
+    TRY(post(simulation, player, task, now));
+  return ILIUM_OK;
 }
 
 /* Plays a rank until time passes for it, or it has to wait. */
@@ -142,7 +184,7 @@ static ilium_status play(struct simulation *simulation, struct player *player) {
   const double now = player->clock;
   scheduler_finish_batch(&player->scheduler, &player->batch);
   player->batch.count = 0;
-  retire_messages(player);
+  retire_messages(player, now);
   while (player->clock == now) {
     const int32_t action = scheduler_next_action(&player->scheduler);
     if (action != NO_TASK) {
@@ -184,7 +226,7 @@ static ilium_status enter(struct simulation *simulation, const struct assignment
 static ilium_status simulate(struct simulation *simulation, struct assignment *assignment,
                              int64_t entries) {
   const struct cluster *cluster = simulation->cluster;
-  if (!simulation->players) return OUT_OF_MEMORY(simulation->context);
+  if (!simulation->players || !simulation->tallies) return OUT_OF_MEMORY(simulation->context);
   TRY(assign_fronts(simulation->context, cluster->mapping, cluster->ranks, assignment));
   for (int32_t rank = 0; rank < cluster->ranks; ++rank)
     TRY(enter(simulation, assignment, rank,
@@ -192,9 +234,12 @@ static ilium_status simulate(struct simulation *simulation, struct assignment *a
   while (simulation->alarms.count > 0) {
     const struct heap_entry alarm = heap_pop(&simulation->alarms);
     struct player *player = &simulation->players[alarm.item];
-    if (-alarm.key < player->clock) continue; /* it is busy, and has a later alarm */
-    player->clock = -alarm.key;
-    TRY(play(simulation, player));
+    if (-alarm.key >= player->clock) {
+      player->clock = -alarm.key;
+      TRY(play(simulation, player));
+    } else if (!cluster->on_host && player->batch.count > 0) { /* it has a later alarm */
+      TRY(pass_messages_on(simulation, player, -alarm.key));
+    }
   }
   return ILIUM_OK;
 }
@@ -204,13 +249,12 @@ ilium_status forecast_ranks(struct context *context, struct assignment assignmen
   struct simulation simulation = {.context = context,
                                   .cluster = cluster,
                                   .players = NEW_ZEROED(context, struct player, cluster->ranks),
+                                  .tallies = NEW(context, double, cluster->ranks),
                                   .size = (double)scalar_size(assignment.scalar)};
   const ilium_status status = simulate(&simulation, &assignment, entries);
   for (int32_t rank = 0; simulation.players && rank < cluster->ranks; ++rank) {
     struct player *player = &simulation.players[rank];
-    if (!cluster->on_host && !cluster->staged) /* the sweeps want the panels on the host */
-      player->clock += (double)player->share.panel_size * simulation.size * STAGED_BYTE;
-    by_rank[rank].seconds = 1e-6 * player->clock;
+    by_rank[rank].seconds = 1e-6 * fmax(player->clock, player->bus_free);
     by_rank[rank].bytes =
         simulation.size *
         (double)(player->layout.size + player->plan.workspace_size + player->share.arena_size);
@@ -224,6 +268,7 @@ ilium_status forecast_ranks(struct context *context, struct assignment assignmen
     share_free(&player->share);
   }
   memory_free(simulation.players);
+  memory_free(simulation.tallies);
   heap_free(&simulation.alarms);
   assignment_free(&assignment);
   return status;

@@ -1,13 +1,16 @@
 /* How a spread front is dealt, 2D block-cyclically, to a grid of its group's ranks.
  *
  * Its rows, and so its columns, count its pivots and then its border, and each of the two is cut
- * into blocks. Block (i, j), for i >= j and with both its sides, belongs to the rank in grid row
- * i mod rows and grid column j mod columns.
+ * into blocks. One side of block (i, j), for i >= j, belongs to the rank whose cell for that side
+ * is in grid row i mod rows and grid column j mod columns.
  *
- * A rank keeps its part of block column j as a "strip": room for the diagonal block, and then its
- * own blocks below that. A strip is shaped like the panel of an ordinary front, so the ordinary
- * kernels factor it, and it travels as one piece of memory. The grid's rows divide its columns, so
- * the blocks that a rank multiplies come from two strips: those of two grid rows. */
+ * A rank keeps its part of one side of block column j as a "strip": room for the diagonal block,
+ * and then its own blocks below that. A strip is shaped like the panel of an ordinary front, so the
+ * ordinary kernels factor it, and it travels as one piece of memory.
+ *
+ * The grid's rows divide its columns, so it is a row of squares, and a rank's two cells are mirror
+ * images within their square. Its updates of both sides then need the same two strips: L's for its
+ * lower cell's row, and U's for its upper cell's. A diagonal block's sides have one owner. */
 #ifndef ILIUM_PLAN_RANKS_GRID_H
 #define ILIUM_PLAN_RANKS_GRID_H
 
@@ -48,16 +51,28 @@ static inline struct process_grid grid_of(const struct tree *tree, int32_t f, st
   return grid;
 }
 
-/* The owner of block (i, j), which for small i and j is the rank in that cell. */
-static inline int32_t grid_owner(const struct process_grid *grid, int32_t i, int32_t j) {
-  const int32_t place = i % grid->rows * grid->columns + j % grid->columns;
+static inline struct cell cell_for_side(const struct process_grid *grid, int side,
+                                        struct cell cell) {
+  const int32_t within = cell.column % grid->rows;
+  return side == LOWER ? cell : (struct cell){within, cell.column - within + cell.row};
+}
+
+/* The owner of a side of block (i, j), which for small i and j is the rank in that cell. */
+static inline int32_t grid_owner(const struct process_grid *grid, int side, int32_t i, int32_t j) {
+  const struct cell cell =
+      cell_for_side(grid, side, (struct cell){i % grid->rows, j % grid->columns});
+  const int32_t place = cell.row * grid->columns + cell.column;
   return grid->group.first + (place + grid->front % grid->group.count) % grid->group.count;
 }
 
-static inline struct cell grid_cell(const struct process_grid *grid, int32_t rank) {
+static inline int32_t diagonal_owner(const struct process_grid *grid, int32_t j) {
+  return grid_owner(grid, LOWER, j, j);
+}
+
+static inline struct cell grid_cell(const struct process_grid *grid, int side, int32_t rank) {
   const int32_t count = grid->group.count;
   const int32_t place = (rank - grid->group.first + count - grid->front % count) % count;
-  return (struct cell){place / grid->columns, place % grid->columns};
+  return cell_for_side(grid, side, (struct cell){place / grid->columns, place % grid->columns});
 }
 
 static inline int32_t block_of(const struct process_grid *grid, int32_t row) {

@@ -1,11 +1,17 @@
 /* A spread front is factored right-looking, in one step for each block column k of its pivots. The
- * owner of the diagonal block factors it and sends it down the grid column, whose ranks solve their
- * strips and send those across. Then every rank updates its later strips. A step may start as soon
- * as its own strips are up to date and its slot is free, and that is the look-ahead. */
+ * owner of the diagonal block factors it and sends it to the other holders of that column's strips,
+ * which solve theirs and broadcast them. Then every rank updates its later strips. A step may start
+ * as soon as its own strips are up to date and its slot is free, and that is the look-ahead.
+ *
+ * A rank's updates have two "operands", named by side: the lower strip of its lower cell's row, and
+ * the upper strip of its upper cell's row. For LDLᵀ the latter is L D, and for Cholesky L again. */
 #include "plan/ranks/program.h"
 
 #include "plan/ranks/views.h"
 #include "support/memory.h"
+
+/* Strips are broadcast down a tree in which a rank sends to this many others. */
+enum { FAN_OUT = 4 };
 
 struct lister {
   struct context *context;
@@ -14,11 +20,14 @@ struct lister {
   struct program *program;
   int32_t (*updates)[2]; /* by strip and side: the latest task that wrote it */
 
+  int32_t *route; /* room for the ranks of a broadcast */
+
   /* The step that is being listed. */
   const struct spread_front *front;
   int32_t k;
-  int32_t slot_free;      /* the task after which its slot is */
-  int32_t operands[2][2]; /* the tasks that bring the own row's strip and the facing one, by side */
+  int32_t slot_free;   /* the task after which its slot is */
+  int32_t operands[2]; /* the tasks that bring them */
+  int64_t downloaded;  /* the end of the panels that have been */
 };
 
 static int32_t latest_task(const struct lister *lister) { return lister->program->graph.count - 1; }
@@ -50,8 +59,10 @@ static ilium_status add_view(const struct lister *lister, struct front view) {
   return ILIUM_OK;
 }
 
-/* Gives the latest task an operation on the latest view. With several, it is one unit. */
-static ilium_status add_operation(const struct lister *lister, struct operation operation) {
+/* Gives the latest task an operation on the latest view. A task that is `whole` is one unit.
+ * Otherwise each of its units runs the unit of that number of every operation. */
+static ilium_status add_operation(const struct lister *lister, struct operation operation,
+                                  bool whole) {
   struct program *program = lister->program;
   if (operation.units == 0) return ILIUM_OK;
   TRY(RESERVE(lister->context, program->operations, program->operation_capacity,
@@ -59,7 +70,8 @@ static ilium_status add_operation(const struct lister *lister, struct operation 
   operation.front = program->view_count - 1;
   program->operations[program->operation_count++] = operation;
   struct task *task = &program->graph.tasks[latest_task(lister)];
-  task->units = ++program->routines[latest_task(lister)].operation_count == 1 ? operation.units : 1;
+  ++program->routines[latest_task(lister)].operation_count;
+  task->units = whole ? 1 : operation.units;
   task->time += (float)(operation_time(&lister->machine->costs, method_sides(lister->share->method),
                                        &program->views[operation.front], &operation) /
                         task->units);
@@ -70,192 +82,279 @@ static int64_t slot_offset(const struct lister *lister) {
   return lister->front->slots + lister->k % SLOTS * lister->front->slot_size;
 }
 
-/* Where the rank finds one side of a grid row's strip of this step. */
-static int64_t operand_offset(const struct lister *lister, int32_t row, int side) {
-  const struct share *share = lister->share;
-  const struct spread_front *front = lister->front;
-  if (grid_owner(&front->grid, row, lister->k) == share->rank && side < method_sides(share->method))
-    return strip_of(share, front, lister->k)->sides[side];
-  const int place = side + (row == front->cell.row ? 0 : operand_sides(share->method));
-  return slot_offset(lister) + place * strip_size(&front->grid, share->tile, 0);
-}
-
-static int other_side(enum method method, int side) {
-  return method == METHOD_CHOLESKY ? LOWER : !side;
-}
-
 static bool has_blocks_below(const struct lister *lister, int32_t row) {
   const struct process_grid *grid = &lister->front->grid;
   return strip_rows(grid, row, lister->k) > block_height(grid, lister->k);
 }
 
-/* Whether one side of a grid row's strip goes to a rank. */
-static bool is_sent(const struct lister *lister, int32_t row, int side, int32_t rank) {
-  const struct process_grid *grid = &lister->front->grid;
-  const enum method method = lister->share->method;
-  const struct cell cell = grid_cell(grid, rank);
-  if (rank == grid_owner(grid, row, lister->k) || !has_blocks_below(lister, row) ||
-      next_block_in(grid, cell.column, lister->k + 1) >= grid->blocks)
-    return false;
-  return (row == cell.row && side < method_sides(method)) ||
-         (row == facing_row(grid, cell) && other_side(method, side) < method_sides(method));
+/* The rank that solves one side of a grid row's strip of this step. */
+static int32_t solver_of(const struct lister *lister, int side, int32_t row) {
+  return grid_owner(&lister->front->grid, side % method_sides(lister->share->method), row,
+                    lister->k);
 }
 
-static struct action message(const struct lister *lister, enum action_type type, int32_t row,
-                             int kind) {
+/* The side that serves as an operand. */
+static int side_of(const struct lister *lister, int operand) {
+  return operand % operand_sides(lister->share->method);
+}
+
+/* Where the rank finds that strip. One that solves an L D which is not its own operand has L among
+ * its panels, and so has the first place to spare. */
+static int64_t strip_place(const struct lister *lister, int side, int32_t row) {
+  const struct share *share = lister->share;
+  const struct spread_front *front = lister->front;
+  if (side < method_sides(share->method) && solver_of(lister, side, row) == share->rank)
+    return strip_of(share, front, side, lister->k);
+  const bool is_second = side == side_of(lister, UPPER) && row == front->cells[UPPER].row &&
+                         slot_strips(share->method, front) == 2;
+  return slot_offset(lister) + is_second * strip_size(&front->grid, share->tile, 0);
+}
+
+static bool has_later_strips(const struct lister *lister, int32_t rank) {
   const struct process_grid *grid = &lister->front->grid;
-  struct action action = {.type = type,
-                          .peer = grid_owner(grid, row, lister->k),
-                          .name = lister->k * MESSAGE_KINDS + kind};
-  if (kind == DIAGONAL_BLOCK) {
-    action.offset = slot_offset(lister) + lister->front->slot_size - diagonal_size(grid, 0);
-    action.size = diagonal_size(grid, lister->k);
-  } else {
-    action.is_strip = true;
-    action.offset = operand_offset(lister, row, kind);
-    action.size = strip_size(grid, lister->share->tile, lister->k);
+  for (int side = 0; side < method_sides(lister->share->method); ++side)
+    if (next_block_in(grid, grid_cell(grid, side, rank).column, lister->k + 1) < grid->blocks)
+      return true;
+  return false;
+}
+
+/* Lists a strip's solver and then the ranks that need it, with the holders of the next block column
+ * first. Gives their number. */
+static int32_t list_route(const struct lister *lister, int side, int32_t row) {
+  const struct process_grid *grid = &lister->front->grid;
+  const bool serves_both = operand_sides(lister->share->method) == 1;
+  int32_t count = 0, *route = lister->route;
+  route[count++] = solver_of(lister, side, row);
+  if (!has_blocks_below(lister, row)) return count;
+  for (int32_t j = lister->k + 1; j <= lister->k + grid->columns; ++j)
+    for (int operand = LOWER; operand <= UPPER; ++operand) {
+      const int32_t rank = grid_owner(grid, operand, row, j);
+      const bool is_listed = rank == route[0] || (serves_both && operand == UPPER &&
+                                                  grid_cell(grid, LOWER, rank).row == row);
+      if (side_of(lister, operand) == side && !is_listed && has_later_strips(lister, rank))
+        route[count++] = rank;
+    }
+  return count;
+}
+
+/* Adds an action on a message, which follows the latest task. */
+static ilium_status follow_with(const struct lister *lister, struct action message,
+                                enum action_type type) {
+  message.type = type;
+  return add_action(lister, message, latest_task(lister));
+}
+
+/* A strip is named by the operand that it is to its receiver. */
+static int32_t strip_name(const struct lister *lister, int side, int32_t row, int32_t receiver) {
+  const bool is_lower =
+      side == LOWER && grid_cell(&lister->front->grid, LOWER, receiver).row == row;
+  return lister->k * MESSAGE_KINDS + (is_lower ? LOWER : UPPER);
+}
+
+/* The rank's part in the broadcast of a strip, which it has solved by the task *ready or else will
+ * have received by it. */
+static ilium_status add_broadcast(const struct lister *lister, int side, int32_t row,
+                                  int32_t *ready) {
+  const int32_t count = list_route(lister, side, row);
+  int32_t own = 0;
+  while (own < count && lister->route[own] != lister->share->rank) ++own;
+  if (own == count) return ILIUM_OK;
+  struct action message = {.type = own == 0 ? TO_HOST : RECEIVE,
+                           .peer = lister->route[MAX(own - 1, 0) / FAN_OUT],
+                           .name = strip_name(lister, side, row, lister->share->rank),
+                           .offset = strip_place(lister, side, row),
+                           .size =
+                               strip_size(&lister->front->grid, lister->share->tile, lister->k)};
+  TRY(add_action(lister, message, own == 0 ? *ready : lister->slot_free));
+  const int32_t on_hand = latest_task(lister);
+  message.type = SEND;
+  for (int32_t next = own * FAN_OUT + 1; next < MIN(count, (own + 1) * FAN_OUT + 1); ++next) {
+    message.peer = lister->route[next];
+    message.name = strip_name(lister, side, row, message.peer);
+    TRY(add_action(lister, message, on_hand));
   }
-  return action;
+  if (own == 0) return ILIUM_OK;
+  message.type = TO_DEVICE;
+  TRY(add_action(lister, message, on_hand));
+  *ready = latest_task(lister);
+  return ILIUM_OK;
 }
 
-static ilium_status depend_on_updates(const struct lister *lister) {
-  const int32_t *updates =
-      lister->updates[strip_of(lister->share, lister->front, lister->k) - lister->share->strips];
-  TRY(depend(lister, updates[LOWER]));
-  return depend(lister, updates[UPPER]);
+static int32_t *latest_update(const struct lister *lister, int side, int32_t j) {
+  return &lister->updates[strip_number(lister->front, j)][side];
+}
+
+/* The message with what the solve of a side needs of the diagonal block, which is the latest view.
+ */
+static struct action diagonal_message(const struct lister *lister, enum action_type type,
+                                      int side) {
+  const struct process_grid *grid = &lister->front->grid;
+  const struct sides sides = sides_for_solve(lister->share->method, side);
+  const int32_t tile = lister->share->tile;
+  return (struct action){.type = type,
+                         .peer = diagonal_owner(grid, lister->k),
+                         .name = lister->k * MESSAGE_KINDS + DIAGONAL_BLOCK + side,
+                         .view = lister->program->view_count - 1,
+                         .side = side,
+                         .offset = slot_offset(lister) + lister->front->slot_size -
+                                   (2 - side) * triangle_size(grid, tile, 0),
+                         .size = (sides.end - sides.first) * triangle_size(grid, tile, lister->k)};
 }
 
 static ilium_status factor_diagonal(const struct lister *lister, const struct front *view) {
   const struct tiling *tiling = &lister->machine->tiling;
+  const int sides = method_sides(lister->share->method);
   TRY(add_action(lister, (struct action){.type = COMPUTE, .deadline = lister->k},
                  lister->slot_free));
-  TRY(depend_on_updates(lister));
+  for (int side = 0; side < sides; ++side)
+    TRY(depend(lister, *latest_update(lister, side, lister->k)));
   for (int32_t column = 0; column < view->pivots; column += tiling->tile) {
-    TRY(add_operation(lister, tile_operation(tiling, view, GETRF, column)));
-    for (int side = 0; side < method_sides(lister->share->method); ++side)
-      TRY(add_operation(lister, tile_operation(tiling, view, side ? GESSM : TSTRF, column)));
+    TRY(add_operation(lister, tile_operation(tiling, view, GETRF, column), true));
+    for (int side = 0; side < sides; ++side)
+      TRY(add_operation(lister, tile_operation(tiling, view, side ? GESSM : TSTRF, column), true));
   }
   return ILIUM_OK;
 }
 
-/* Brings the factored diagonal block into the rank's strip. *ready is the task that does. */
-static ilium_status add_diagonal(const struct lister *lister, struct front view, int32_t *ready) {
+static ilium_status send_diagonal(const struct lister *lister, int side, int32_t factored) {
   const struct process_grid *grid = &lister->front->grid;
-  const int32_t diagonal_row = lister->k % grid->rows;
-  struct action copy = message(lister, PACK, diagonal_row, DIAGONAL_BLOCK);
-  copy.view = lister->program->view_count;
-  TRY(add_view(lister, view));
-  if (lister->front->cell.row != diagonal_row) {
-    TRY(add_action(lister, message(lister, RECEIVE, diagonal_row, DIAGONAL_BLOCK),
-                   lister->slot_free));
-    copy.type = UNPACK;
-    TRY(add_action(lister, copy, latest_task(lister)));
-    *ready = latest_task(lister);
-    return depend_on_updates(lister);
-  }
-  TRY(factor_diagonal(lister, &view));
-  *ready = latest_task(lister);
-  if (grid->rows > 1) TRY(add_action(lister, copy, *ready));
-  const int32_t packed = latest_task(lister);
-  for (int32_t row = 0; row < grid->rows; ++row)
-    if (row != diagonal_row && has_blocks_below(lister, row))
-      TRY(add_action(lister, message(lister, SEND, row, DIAGONAL_BLOCK), packed));
-  return ILIUM_OK;
-}
-
-static ilium_status send_side(const struct lister *lister, int side, int32_t solved) {
-  const struct process_grid *grid = &lister->front->grid;
-  const int32_t row = lister->front->cell.row;
-  struct action send = message(lister, SEND, row, side);
-  TRY(add_action(lister, message(lister, TO_HOST, row, side), solved));
-  const int32_t downloaded = latest_task(lister);
-
-  /* The owners of the next block column come first. */
-  for (int32_t step = 0; step < grid->group.count; ++step) {
-    send.peer = grid_owner(grid, lister->k + 1 + step, lister->k + 1 + step / grid->rows);
-    if (is_sent(lister, row, side, send.peer)) TRY(add_action(lister, send, downloaded));
-  }
-  return ILIUM_OK;
-}
-
-static ilium_status add_own_strip(struct lister *lister) {
-  const struct tiling *tiling = &lister->machine->tiling;
-  const enum method method = lister->share->method;
-  const int32_t row = lister->front->cell.row;
-  const bool has_rows = has_blocks_below(lister, row);
-  if (!has_rows && row != lister->k % lister->front->grid.rows) return ILIUM_OK;
-  struct front view = strip_view(lister->share, lister->front, lister->k);
-  if (method_is_ldlt(method)) view.panels[UPPER] = operand_offset(lister, row, UPPER);
-
-  int32_t diagonal = NO_TASK, *solved = lister->operands[0];
-  TRY(add_diagonal(lister, diagonal_view(view), &diagonal));
-  TRY(add_view(lister, view));
-  solved[LOWER] = solved[UPPER] = diagonal;
-  for (int side = 0; side < method_sides(method); ++side)
-    for (int32_t column = 0; has_rows && column < view.pivots; column += tiling->tile) {
-      TRY(add_action(lister, (struct action){.type = COMPUTE, .deadline = lister->k},
-                     solved[side]));
-      TRY(add_operation(lister, tile_operation(tiling, &view, side ? GESSM : TSTRF, column)));
-      solved[side] = latest_task(lister);
+  struct action message = diagonal_message(lister, PACK, side);
+  int32_t packed = NO_TASK;
+  for (int32_t i = lister->k + 1; i < MIN(lister->k + grid->rows, grid->blocks); ++i) {
+    if (packed == NO_TASK) {
+      TRY(add_action(lister, message, factored));
+      TRY(follow_with(lister, message, TO_HOST));
+      packed = latest_task(lister);
     }
-  if (method_is_ldlt(method)) solved[UPPER] = solved[LOWER];
-  for (int side = 0; side < operand_sides(method); ++side)
-    TRY(send_side(lister, side, solved[side]));
+    message.type = SEND;
+    message.peer = grid_owner(grid, side, i, lister->k);
+    TRY(add_action(lister, message, packed));
+  }
   return ILIUM_OK;
 }
 
-static ilium_status receive_strip(const struct lister *lister, int32_t row, int32_t arrived[2]) {
-  for (int side = 0; side < operand_sides(lister->share->method); ++side) {
-    if (!is_sent(lister, row, side, lister->share->rank)) continue;
-    TRY(add_action(lister, message(lister, RECEIVE, row, side), lister->slot_free));
-    TRY(add_action(lister, message(lister, TO_DEVICE, row, side), latest_task(lister)));
-    arrived[side] = latest_task(lister);
+static ilium_status receive_diagonal(const struct lister *lister, int side) {
+  const struct action message = diagonal_message(lister, RECEIVE, side);
+  TRY(add_action(lister, message, lister->slot_free));
+  TRY(follow_with(lister, message, TO_DEVICE));
+  TRY(follow_with(lister, message, UNPACK));
+  return depend(lister, *latest_update(lister, side, lister->k));
+}
+
+/* A unit takes its rows through all tiles of the latest view. *ready is the task that brings the
+ * diagonal block, and then this one. */
+static ilium_status solve_strip(const struct lister *lister, int side, int32_t *ready) {
+  const struct tiling *tiling = &lister->machine->tiling;
+  const struct front view = lister->program->views[lister->program->view_count - 1];
+  TRY(add_action(lister, (struct action){.type = COMPUTE, .deadline = lister->k}, *ready));
+  *ready = latest_task(lister);
+  for (int32_t column = 0; column < view.pivots; column += tiling->tile)
+    TRY(add_operation(lister, tile_operation(tiling, &view, side ? GESSM : TSTRF, column), false));
+  return ILIUM_OK;
+}
+
+/* The rank's strips of this step, on these sides. An LU strip without its other side has that side
+ * of the diagonal block in its own room for one, which is all that its solve reads of it. */
+static ilium_status add_own_strips(struct lister *lister, struct sides own) {
+  const enum method method = lister->share->method;
+  const int32_t row = lister->front->cells[own.first].row;
+  const bool has_rows = has_blocks_below(lister, row);
+  const bool has_diagonal = row == lister->k % lister->front->grid.rows;
+  if (!has_rows && !has_diagonal) return ILIUM_OK;
+  const int last = method_is_ldlt(method) ? UPPER : own.end - 1;
+  const int64_t panels[2] = {strip_place(lister, own.first, row), strip_place(lister, last, row)};
+  const struct front view = strip_view(lister->front, row, lister->k, panels);
+  const struct front block = diagonal_view(view);
+  TRY(add_view(lister, block));
+  TRY(has_diagonal ? factor_diagonal(lister, &block) : receive_diagonal(lister, own.first));
+  int32_t solved[2] = {latest_task(lister), latest_task(lister)};
+  for (int side = own.first; has_diagonal && side < own.end; ++side)
+    TRY(send_diagonal(lister, side, solved[side]));
+
+  TRY(add_view(lister, view));
+  for (int side = own.first; has_rows && side < own.end; ++side)
+    TRY(solve_strip(lister, side, &solved[side]));
+  if (method_is_ldlt(method)) solved[UPPER] = solved[LOWER];
+  for (int side = own.first; side <= last; ++side) {
+    TRY(add_broadcast(lister, side, row, &solved[side]));
+    for (int operand = LOWER; operand <= UPPER; ++operand)
+      if (side_of(lister, operand) == side && lister->front->cells[operand].row == row)
+        lister->operands[operand] = solved[side];
   }
   return ILIUM_OK;
+}
+
+static ilium_status receive_operands(struct lister *lister) {
+  for (int operand = LOWER; operand <= UPPER; ++operand) {
+    const int32_t row = lister->front->cells[operand].row;
+    const int side = side_of(lister, operand);
+    if (operand == slot_strips(lister->share->method, lister->front))
+      lister->operands[UPPER] = lister->operands[LOWER];
+    else if (solver_of(lister, side, row) != lister->share->rank)
+      TRY(add_broadcast(lister, side, row, &lister->operands[operand]));
+  }
+  return ILIUM_OK;
+}
+
+static int64_t operand_place(const struct lister *lister, int operand) {
+  return strip_place(lister, side_of(lister, operand), lister->front->cells[operand].row);
 }
 
 /* An update is due when its strip is factored, or else when its operands' slot is wanted. */
 static ilium_status add_update(const struct lister *lister, int32_t j, int side) {
-  const struct share *share = lister->share;
   const struct spread_front *front = lister->front;
-  const int32_t facing = facing_row(&front->grid, front->cell), due = lister->k + SLOTS;
-  const int other = other_side(share->method, side);
-  const struct front view =
-      update_view(share, front, lister->k, j, side, operand_offset(lister, front->cell.row, side),
-                  operand_offset(lister, facing, other));
+  const struct front view = update_view(lister->share, front, lister->k, j, side,
+                                        operand_place(lister, side), operand_place(lister, !side));
   const struct operation update =
       update_operation(&lister->machine->tiling, &view, block_size(&front->grid, j));
   if (update.units == 0) return ILIUM_OK;
-  int32_t *previous = &lister->updates[strip_of(share, front, j) - share->strips][side];
-  const int32_t deadline = j < front->grid.pivot_blocks ? MIN(j, due) : due;
+  const int32_t due = lister->k + SLOTS,
+                deadline = j < front->grid.pivot_blocks ? MIN(j, due) : due;
   TRY(add_view(lister, view));
   TRY(add_action(
       lister,
       (struct action){.type = COMPUTE, .deadline = deadline, .can_wait = deadline > lister->k + 1},
-      *previous));
-  *previous = latest_task(lister);
-  TRY(depend(lister, lister->operands[0][side]));
-  TRY(depend(lister, lister->operands[facing != front->cell.row][other]));
-  return add_operation(lister, update);
+      *latest_update(lister, side, j)));
+  *latest_update(lister, side, j) = latest_task(lister);
+  TRY(depend(lister, lister->operands[LOWER]));
+  TRY(depend(lister, lister->operands[UPPER]));
+  return add_operation(lister, update, false);
+}
+
+/* The panels lie in the order of their steps. They go once a rank has finished one of each side, so
+ * that no copy waits for the one before. */
+static ilium_status add_download(struct lister *lister) {
+  const struct spread_front *front = lister->front;
+  const struct process_grid *grid = &front->grid;
+  const int32_t next = lister->k + 1;
+  if (next % grid->columns != 0 && next < grid->pivot_blocks) return ILIUM_OK;
+  int64_t end = front->panels + front->panel_size;
+  for (int side = 0; side < method_sides(lister->share->method); ++side) {
+    const int32_t j = next_block_in(grid, front->cells[side].column, next);
+    if (j < grid->pivot_blocks) end = MIN(end, strip_of(lister->share, front, side, j));
+  }
+  const struct action download = {.offset = lister->downloaded, .size = end - lister->downloaded};
+  lister->downloaded = end;
+  return download.size > 0 ? follow_with(lister, download, DOWNLOAD) : ILIUM_OK;
 }
 
 /* Ends with a task that waits for the whole step, and for the task before it. */
 static ilium_status add_step(struct lister *lister) {
   const struct process_grid *grid = &lister->front->grid;
-  const struct cell cell = lister->front->cell;
-  const int32_t before = latest_task(lister);
-  for (int k = 0; k < 4; ++k) lister->operands[k / 2][k % 2] = NO_TASK;
-  if (lister->k % grid->columns == cell.column) TRY(add_own_strip(lister));
-  TRY(receive_strip(lister, cell.row, lister->operands[0]));
-  if (facing_row(grid, cell) != cell.row)
-    TRY(receive_strip(lister, facing_row(grid, cell), lister->operands[1]));
-  for (int32_t j = next_block_in(grid, cell.column, lister->k + 1); j < grid->blocks;
-       j += grid->columns)
-    for (int side = 0; side < method_sides(lister->share->method); ++side)
-      TRY(add_update(lister, j, side));
+  const struct cell *cells = lister->front->cells;
+  const int sides = method_sides(lister->share->method);
+  const int32_t before = latest_task(lister), column = lister->k % grid->columns;
+  const struct sides own = {cells[LOWER].column != column,
+                            1 + (sides == 2 && cells[UPPER].column == column)};
+  lister->operands[LOWER] = lister->operands[UPPER] = NO_TASK;
+  if (own.first < own.end) TRY(add_own_strips(lister, own));
+  TRY(receive_operands(lister));
+  for (int32_t j = lister->k + 1; j < grid->blocks; ++j)
+    for (int side = 0; side < sides; ++side)
+      if (j % grid->columns == cells[side].column) TRY(add_update(lister, j, side));
   TRY(add_action(lister, (struct action){.type = JOIN}, before));
   for (int32_t task = before + 1; task < latest_task(lister); ++task) TRY(depend(lister, task));
-  return ILIUM_OK;
+  return add_download(lister);
 }
 
 static ilium_status add_front(struct lister *lister) {
@@ -271,25 +370,34 @@ static ilium_status add_front(struct lister *lister) {
   return ILIUM_OK;
 }
 
+static ilium_status list_fronts(struct lister *lister) {
+  const struct share *share = lister->share;
+  if (!lister->updates || !lister->route) return OUT_OF_MEMORY(lister->context);
+  for (int32_t k = 0; k < share->strip_count; ++k)
+    lister->updates[k][LOWER] = lister->updates[k][UPPER] = NO_TASK;
+  for (int32_t s = 0; s < share->front_count; ++s) {
+    lister->front = &share->fronts[s];
+    TRY(add_front(lister));
+  }
+  return ILIUM_OK;
+}
+
 ilium_status program_build(struct context *context, const struct share *share,
                            const struct machine *machine, struct program *program) {
   *program = (struct program){0};
   if (has_bands(share)) return program_list_bands(context, share, machine, program);
+  const int32_t ranks =
+      share->front_count > 0 ? share->fronts[share->front_count - 1].grid.group.count : 0;
   struct lister lister = {.context = context,
                           .share = share,
                           .machine = machine,
                           .program = program,
                           .updates =
-                              memory_allocate(context, share->strip_count, sizeof *lister.updates)};
-  if (!lister.updates) return OUT_OF_MEMORY(context);
-  for (int32_t k = 0; k < share->strip_count; ++k)
-    lister.updates[k][LOWER] = lister.updates[k][UPPER] = NO_TASK;
-  ilium_status status = ILIUM_OK;
-  for (int32_t s = 0; s < share->front_count && status == ILIUM_OK; ++s) {
-    lister.front = &share->fronts[s];
-    status = add_front(&lister);
-  }
+                              memory_allocate(context, share->strip_count, sizeof *lister.updates),
+                          .route = NEW(context, int32_t, ranks)};
+  const ilium_status status = list_fronts(&lister);
   memory_free(lister.updates);
+  memory_free(lister.route);
   return status;
 }
 

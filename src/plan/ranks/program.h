@@ -14,15 +14,16 @@ enum action_type {
   COMPUTE,  /* a routine, on the device */
   SEND,
   RECEIVE,
-  TO_HOST, /* a strip or a band, from a device that is not the host */
+  TO_HOST, /* a message, from a device that is not the host */
   TO_DEVICE,
-  PACK, /* a factored diagonal block and its pivots, from the device into the arena */
+  PACK, /* a factored diagonal block and its pivots, into a message */
   UNPACK,
-  CLEAR /* part of the device's arena */
+  CLEAR,   /* part of the device's arena */
+  DOWNLOAD /* finished factors for the sweeps, unless they have been on the host as messages */
 };
 
-/* A message is named by its block column and its side, or by this for a diagonal block. */
-enum { DIAGONAL_BLOCK = 2, MESSAGE_KINDS = 3 };
+/* A message is named by its block column and its side, plus this for a diagonal block. */
+enum { DIAGONAL_BLOCK = 2, MESSAGE_KINDS = 4 };
 
 struct action {
   enum action_type type;
@@ -30,10 +31,19 @@ struct action {
   int32_t deadline;     /* COMPUTE: the block column that waits for it. The least is most urgent */
   bool can_wait;        /* COMPUTE: it is not on the way to the next panel */
   int32_t peer, name;   /* SEND and RECEIVE */
-  int32_t view;         /* PACK and UNPACK */
-  bool is_strip;        /* the message is a strip or a band, which may leave from the device */
+  int32_t view, side;   /* PACK and UNPACK: the block, and the side that it is to solve */
   int64_t offset, size; /* in the arena */
 };
+
+/* The sides of a diagonal block that the solve of a side reads, first .. end. */
+struct sides {
+  int first, end;
+};
+
+static inline struct sides sides_for_solve(enum method method, int side) {
+  return method == METHOD_LU ? (struct sides){!side, 2 - side}
+                             : (struct sides){LOWER, operand_sides(method)};
+}
 
 /* Operations are those of format/front.h. Their fronts are "views": descriptions of strips as the
  * fronts that they resemble, with the arena as both factors and workspace. */

@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-/* No task starts during a batch, so it lasts only as long as its longest unit. Several
- * slots get this many such units each, to end more nearly level, and more to pay for the launch
- * while no panel waits. */
+/* No task starts during a batch, so it lasts as long as its longest unit, and shorter ones fill that
+ * time. Several slots get at least this many units each, to end more nearly level, and more to pay
+ * for the launch while no panel waits. */
 enum { URGENT_WAVES = 2, CALM_WAVES = 8 };
 
 /* Units are taken for at least this many microseconds long, to pay for the look at the messages. */
@@ -40,6 +40,18 @@ int32_t scheduler_next_action(struct scheduler *scheduler) {
   return NO_TASK;
 }
 
+int32_t scheduler_next_message(struct scheduler *scheduler) {
+  int32_t *ready = scheduler->prioritizer.ready;
+  for (int32_t k = scheduler->taken; k < scheduler->prioritizer.ready_count; ++k) {
+    const int32_t task = ready[k];
+    const enum action_type type = scheduler->program->actions[task].type;
+    if (type != SEND && type != RECEIVE) continue;
+    for (; k > scheduler->taken; --k) ready[k] = ready[k - 1];
+    return ready[scheduler->taken++] = task;
+  }
+  return NO_TASK;
+}
+
 void scheduler_collect(struct scheduler *scheduler, struct live_batch *batch) {
   const int32_t slots = scheduler->machine->capacity.slots;
   const bool aggregates = scheduler->machine->capacity.strategy == STRATEGY_BATCH;
@@ -53,8 +65,8 @@ void scheduler_collect(struct scheduler *scheduler, struct live_batch *batch) {
     const double time = task->time + scheduler->machine->costs.unit;
     longest = fmax(longest, time);
     if (!scheduler->program->actions[entry.item].can_wait) waves = URGENT_WAVES;
-    const double breadth = !aggregates ? INFINITY : slots > 1 ? waves * slots : 1;
-    const double room = breadth * fmax(longest, SHORTEST_BATCH);
+    const double length = fmax(longest, (slots > 1 ? waves : 1) * fmax(time, SHORTEST_BATCH));
+    const double room = aggregates ? slots * length : INFINITY;
     const int32_t left = task->units - entry.amount;
     const int32_t units = (int32_t)fmin(left, fmax(1, ceil((room - total) / time)));
     total += units * time;

@@ -35,6 +35,9 @@ ilium_status scheduler_start(struct context *context, const struct program *prog
 /* A ready task that is not a computation, or NO_TASK. */
 int32_t scheduler_next_action(struct scheduler *scheduler);
 
+/* A ready SEND or RECEIVE, ahead of the other actions, or NO_TASK. */
+int32_t scheduler_next_message(struct scheduler *scheduler);
+
 /* Call it when there is no action. The batch is empty if nothing is ready, and is one task under
  * the baseline schedules. */
 void scheduler_collect(struct scheduler *scheduler, struct live_batch *batch);

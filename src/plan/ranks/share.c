@@ -25,7 +25,8 @@ int32_t entry_owner(const struct assignment *assignment, int32_t tile, int32_t i
   if (assignment->blocks) return band_owner(assignment, f);
   if (assignment->groups[f].count == 1) return assignment->groups[f].first;
   const struct process_grid grid = grid_of(tree, f, assignment->groups[f], tile);
-  return grid_owner(&grid, block_of(&grid, tree_front_row(tree, f, MAX(i, j))),
+  return grid_owner(&grid, i < j ? UPPER : LOWER,
+                    block_of(&grid, tree_front_row(tree, f, MAX(i, j))),
                     block_of(&grid, pivot - tree->pivot_starts[f]));
 }
 
@@ -152,14 +153,16 @@ static ilium_status list_fronts(const struct builder *builder) {
     if (!is_held(builder, f, true)) continue;
     const struct process_grid grid = grid_of(tree, f, builder->groups[f], share->tile);
     share->fronts[share->held[f]] = (struct spread_front){
-        .grid = grid, .cell = grid_cell(&grid, share->rank), .first_pivot = share->top_size};
+        .grid = grid,
+        .cells = {grid_cell(&grid, LOWER, share->rank), grid_cell(&grid, UPPER, share->rank)}};
     share->top_size += grid.pivots;
   }
   qsort(share->fronts, (size_t)share->front_count, sizeof *share->fronts, compare_fronts);
   share->top_positions = NEW(builder->context, int32_t, share->top_size);
   if (!share->top_positions) return OUT_OF_MEMORY(builder->context);
-  for (int32_t s = 0; s < share->front_count; ++s) {
-    const struct spread_front *front = &share->fronts[s];
+  for (int32_t s = 0, end = share->top_size; s < share->front_count; ++s) {
+    struct spread_front *front = &share->fronts[s];
+    front->first_pivot = end -= front->grid.pivots;
     share->held[front->grid.front] = s;
     for (int32_t k = 0; k < front->grid.pivots; ++k)
       share->top_positions[front->first_pivot + k] = tree->pivot_starts[front->grid.front] + k;
@@ -205,8 +208,11 @@ static ilium_status stack_positions(const struct builder *builder) {
   struct share *share = builder->share;
   for (int32_t s = 0; s < share->front_count; ++s) {
     struct spread_front *front = &share->fronts[s];
-    front->stack = share->stacked_count;
-    share->stacked_count += stacked_before(&front->grid, front->cell.row, front->grid.blocks);
+    for (int side = 0; side < method_sides(share->method); ++side) {
+      front->stacks[side] = share->stacked_count;
+      share->stacked_count +=
+          stacked_before(&front->grid, front->cells[side].row, front->grid.blocks);
+    }
   }
   share->stacked_positions = NEW(builder->context, int32_t, share->stacked_count);
   if (!share->stacked_positions) return OUT_OF_MEMORY(builder->context);
@@ -217,10 +223,11 @@ static ilium_status stack_positions(const struct builder *builder) {
     const struct process_grid *grid = &front->grid;
     const int32_t *border = builder->tree->borders + builder->tree->border_starts[grid->front];
     for (int32_t row = 0; row < grid->size; ++row)
-      if (block_of(grid, row) % grid->rows == front->cell.row)
-        share->stacked_positions[front->stack + stacked_row(grid, row)] =
-            row < grid->pivots ? front->first_pivot + row
-                               : top_position(builder, border[row - grid->pivots]);
+      for (int side = 0; side < method_sides(share->method); ++side)
+        if (block_of(grid, row) % grid->rows == front->cells[side].row)
+          share->stacked_positions[front->stacks[side] + stacked_row(grid, row)] =
+              row < grid->pivots ? front->first_pivot + row
+                                 : top_position(builder, border[row - grid->pivots]);
   }
   return ILIUM_OK;
 }

@@ -2,7 +2,8 @@
  * its strips of the spread fronts, which lie in one arena.
  *
  * The two number their positions apart. The forest has its pivots, and then a copy of each root's
- * border, so that no two subtrees share a position. The "top" has the spread fronts' pivots.
+ * border, so that no two subtrees share a position. The "top" has the spread fronts' pivots,
+ * from the last front to the first, so that all ranks of a front's group number its rows alike.
  *
  * Under the `blocks` layout there are only bands, in the arena, and the top has all positions. */
 #ifndef ILIUM_PLAN_RANKS_SHARE_H
@@ -18,18 +19,13 @@ enum { SLOTS = 3 };
 enum { NOT_HELD = -1 };
 
 /* Offsets count scalars in the arena. */
-struct strip {
-  int64_t sides[2]; /* the same twice where the method stores one */
-  int32_t stride;
-};
-
 struct spread_front {
   struct process_grid grid;
-  struct cell cell;
-  int32_t first_pivot; /* in the top */
+  struct cell cells[2]; /* by side */
+  int32_t first_pivot;  /* in the top */
   int32_t first_child, child_count;
   int32_t first_strip; /* block column j has the strip first_strip + j / grid.columns */
-  int64_t stack;       /* where its grid row starts in `stacked_positions` */
+  int64_t stacks[2];   /* by side: where its grid row starts in `stacked_positions` */
 
   int64_t panels, panel_size;              /* all its pivots' strips */
   int64_t contribution, contribution_size; /* all its border's strips */
@@ -59,7 +55,7 @@ struct share {
   int32_t front_count, child_count, strip_count;
   struct spread_front *fronts;
   struct spread_child *children;
-  struct strip *strips;
+  int64_t (*strips)[2]; /* by side */
   int32_t *parent_rows;
   int32_t *stacked_positions; /* in the top; NOT_HELD for a row of padding */
   int64_t stacked_count;
@@ -90,33 +86,38 @@ bool entry_is_in_top(const struct assignment *assignment, int32_t i, int32_t j);
 int64_t share_entry(const struct share *share, const struct assignment *assignment, int32_t i,
                     int32_t j);
 
-static inline const struct strip *strip_of(const struct share *share,
-                                           const struct spread_front *front, int32_t j) {
-  return &share->strips[front->first_strip + j / front->grid.columns];
+static inline int32_t strip_number(const struct spread_front *front, int32_t j) {
+  return front->first_strip + j / front->grid.columns;
+}
+
+/* Where one of the rank's strips starts. */
+static inline int64_t strip_of(const struct share *share, const struct spread_front *front,
+                               int side, int32_t j) {
+  return share->strips[strip_number(front, j)][side];
 }
 
 /* Where stacked row 0 of one of the rank's columns of a front would be. */
 static inline int64_t share_column(const struct share *share, const struct spread_front *front,
                                    int side, int32_t column) {
-  const int32_t j = block_of(&front->grid, column);
-  const struct strip *strip = strip_of(share, front, j);
-  return strip->sides[side] + strip_shift(&front->grid, front->cell.row, j) +
-         trapezoid_column(strip->stride, share->tile, column - block_begin(&front->grid, j));
-}
-
-/* A slot holds the strip of the rank's grid row, then that of the row which has the blocks that
- * face its columns, if that is another, and last a diagonal block with its pivots. */
-static inline int32_t facing_row(const struct process_grid *grid, struct cell cell) {
-  return cell.column % grid->rows;
+  const struct process_grid *grid = &front->grid;
+  const int32_t j = block_of(grid, column);
+  return strip_of(share, front, side, j) + strip_shift(grid, front->cells[side].row, j) +
+         trapezoid_column(strip_stride(grid, j), share->tile, column - block_begin(grid, j));
 }
 
 /* LDLᵀ's upper side, L D, exists only in slots. */
 static inline int operand_sides(enum method method) { return method == METHOD_CHOLESKY ? 1 : 2; }
 
-/* In scalars, with room for the records of the pivots. */
-static inline int64_t diagonal_size(const struct process_grid *grid, int32_t j) {
-  const int64_t height = block_height(grid, j);
-  return height * (2 * height + ROW_ALIGNMENT);
+/* A slot holds a step's two operands, unless they are one strip, and then two triangles. */
+static inline int slot_strips(enum method method, const struct spread_front *front) {
+  return front->cells[LOWER].row == front->cells[UPPER].row ? operand_sides(method) : 2;
+}
+
+/* One side of a factored diagonal block in transit, with room for the records of its pivots. */
+static inline int64_t triangle_size(const struct process_grid *grid, int32_t tile, int32_t j) {
+  enum { RECORDS = 4 };
+  const int32_t height = block_height(grid, j);
+  return trapezoid_size(height, tile, height) + (int64_t)RECORDS * height;
 }
 
 #endif

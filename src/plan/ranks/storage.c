@@ -40,12 +40,12 @@ static int64_t place_strips(const struct share *share, const struct spread_front
                             int32_t first, int32_t end, int64_t offset) {
   const struct process_grid *grid = &front->grid;
   int64_t size = 0;
-  for (int32_t j = next_block_in(grid, front->cell.column, first); j < end; j += grid->columns) {
-    const int64_t side = strip_size(grid, share->tile, j), sides = method_sides(share->method);
-    share->strips[front->first_strip + j / grid->columns] =
-        (struct strip){{offset + size, offset + size + (sides - 1) * side}, strip_stride(grid, j)};
-    size += sides * side;
-  }
+  for (int32_t j = first; j < end; ++j)
+    for (int side = 0; side < method_sides(share->method); ++side) {
+      if (j % grid->columns != front->cells[side].column) continue;
+      share->strips[strip_number(front, j)][side] = offset + size;
+      size += strip_size(grid, share->tile, j);
+    }
   return size;
 }
 
@@ -63,9 +63,8 @@ static void place_workspace(struct share *share, struct spread_front *front,
            share->fronts[child->held].contribution_size);
   }
 
-  const int strips = facing_row(grid, front->cell) == front->cell.row ? 1 : 2;
-  front->slot_size = strips * operand_sides(share->method) * strip_size(grid, share->tile, 0) +
-                     (grid->rows > 1 ? diagonal_size(grid, 0) : 0);
+  front->slot_size = slot_strips(share->method, front) * strip_size(grid, share->tile, 0) +
+                     (grid->rows > 1 ? 2 * triangle_size(grid, share->tile, 0) : 0);
   const int64_t size = MIN(SLOTS, grid->pivot_blocks) * front->slot_size;
   front->slots = occupy(share, tenants, size);
   vacate(tenants, front->slots, size);
@@ -76,7 +75,7 @@ ilium_status share_lay_out_arena(struct context *context, struct share *share) {
     share->fronts[s].first_strip = share->strip_count;
     share->strip_count += DIVIDE_UP(share->fronts[s].grid.blocks, share->fronts[s].grid.columns);
   }
-  share->strips = NEW_ZEROED(context, struct strip, share->strip_count);
+  share->strips = memory_zeroed(context, share->strip_count, sizeof *share->strips);
   if (!share->strips) return OUT_OF_MEMORY(context);
   for (int32_t s = 0; s < share->front_count; ++s) {
     struct spread_front *front = &share->fronts[s];

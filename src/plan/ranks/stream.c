@@ -51,14 +51,15 @@ static void list_child(struct stream *stream, int32_t c, int32_t source, struct 
   const struct spread_child *child = &stream->share->children[c];
   const struct process_grid *grid = &child->grid, *parent = &stream->front->grid;
   const int32_t *rows = stream->share->parent_rows + child->rows, first = tally->runs;
-  const struct cell cell = grid_cell(grid, source);
+  const struct cell cell = grid_cell(grid, stream->side, source);
   for (int32_t i = 0; i < border_of(child); ++i) {
     const int32_t from = block_of(grid, grid->pivots + i), to = block_of(parent, rows[i]);
     const bool has_row = from % grid->rows == cell.row && to % parent->rows == target.row;
     if (from % grid->columns == cell.column &&
         (target.column == ALL_COLUMNS || to % parent->columns == target.column)) {
+      const bool skips_diagonal = has_row && stream->side == UPPER;
       stream->runs[tally->runs] =
-          (struct run){c, i, tally->picks, 0, stream->heads[rows[i]], has_row};
+          (struct run){c, i, tally->picks + skips_diagonal, 0, stream->heads[rows[i]]};
       stream->heads[rows[i]] = tally->runs++;
     }
     if (!has_row) continue;
@@ -85,17 +86,17 @@ static void list_distinct(struct stream *stream, int32_t row, int32_t picks) {
   stream->sum = (struct run){.end = end, .next = NO_RUN};
 }
 
-void stream_open(struct stream *stream, const struct spread_front *front, int32_t source,
+void stream_open(struct stream *stream, const struct spread_front *front, int side, int32_t source,
                  struct cell target) {
   struct tally tally = {0, 0};
   stream->front = front;
+  stream->side = side;
   for (int32_t j = 0; j < front->grid.size; ++j) stream->heads[j] = NO_RUN;
   for (int32_t c = front->first_child + front->child_count - 1; c >= front->first_child; --c)
     if (group_has(stream->share->children[c].grid.group, source))
       list_child(stream, c, source, target, &tally);
   list_distinct(stream, target.row, tally.picks);
-  stream->column = 0;
-  stream->side = -1;
+  stream->column = -1;
   stream_advance(stream);
 }
 
@@ -103,10 +104,10 @@ static void measure_column(struct stream *stream) {
   int64_t apart = 0;
   stream->sum.first = stream->sum.end;
   for (const struct run *run = first_run(stream); run; run = next_run(stream, run)) {
-    const int32_t begin = run_begin(run, stream->side);
-    if (begin == run->end) continue;
-    apart += run->end - begin;
-    stream->sum.first = MIN(stream->sum.first, stream->first_distinct + stream->sum_places[begin]);
+    if (run->first == run->end) continue;
+    apart += run->end - run->first;
+    stream->sum.first =
+        MIN(stream->sum.first, stream->first_distinct + stream->sum_places[run->first]);
   }
   stream->summed = stream->sum.end - stream->sum.first < apart;
   stream->length = (int32_t)MIN(apart, stream->sum.end - stream->sum.first);
@@ -114,11 +115,7 @@ static void measure_column(struct stream *stream) {
 
 void stream_advance(struct stream *stream) {
   for (stream->length = 0; stream->length == 0;) {
-    if (++stream->side == method_sides(stream->share->method)) {
-      stream->side = LOWER;
-      ++stream->column;
-    }
-    if (stream->column == stream->front->grid.size) return;
+    if (++stream->column == stream->front->grid.size) return;
     if (stream->heads[stream->column] != NO_RUN) measure_column(stream);
   }
 }

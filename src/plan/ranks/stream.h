@@ -1,5 +1,5 @@
-/* The entries that one rank's part of the children has for another's part of a spread front, listed
- * a column of one side at a time. Both ranks can list them, so only values travel. Where several
+/* The entries that one rank's part of the children has for another's part of one side of a spread
+ * front, listed a column at a time. Both ranks can list them, so only values travel. Where several
  * children reach a column, they are summed over all the stream's rows before they leave, unless
  * they are so sparse that this would send more. That is the fan-in. */
 #ifndef ILIUM_PLAN_RANKS_STREAM_H
@@ -13,13 +13,13 @@ enum { NO_RUN = -1, ALL_COLUMNS = -1 };
 struct run {
   int32_t child, column; /* among the share's children, and in that one's border */
   int32_t first, end;
-  int32_t next;      /* the column's next run, or NO_RUN */
-  bool has_diagonal; /* which the upper side leaves out */
+  int32_t next; /* the column's next run, or NO_RUN */
 };
 
 struct stream {
   const struct share *share;
   const struct spread_front *front;
+  int side;
   struct run *runs;
   int32_t *heads; /* by column of the front: its first run */
 
@@ -31,11 +31,18 @@ struct stream {
   int32_t first_distinct;
   int32_t *marks; /* by row of the parent's column */
 
-  int32_t column, side; /* the current ones */
-  int32_t length;       /* the entries that travel for them; 0 past the last column */
+  int32_t column; /* the current one */
+  int32_t length; /* the entries that travel for it; 0 past the last column */
   bool summed;
   struct run sum; /* the distinct rows, from the first that the column has */
 };
+
+/* Contributions travel in messages of at most this many scalars, which holds any column. The host's
+ * stay in its cache, and a GPU's are worth their launches. */
+static inline int64_t contribution_room(bool on_host, const struct spread_front *front) {
+  const int64_t size = front->grid.size;
+  return MAX(MIN(on_host ? 1 << 15 : 1 << 22, size * size), size);
+}
 
 /* Makes room for any front of the share. The caller frees the stream, after a failure too. */
 ilium_status stream_allocate(struct context *context, const struct share *share,
@@ -43,7 +50,7 @@ ilium_status stream_allocate(struct context *context, const struct share *share,
 void stream_free(struct stream *stream);
 
 /* Lists the runs, and moves to the first column. The target's column may be ALL_COLUMNS. */
-void stream_open(struct stream *stream, const struct spread_front *front, int32_t source,
+void stream_open(struct stream *stream, const struct spread_front *front, int side, int32_t source,
                  struct cell target);
 void stream_advance(struct stream *stream);
 
@@ -53,10 +60,6 @@ static inline const struct run *first_run(const struct stream *stream) {
 
 static inline const struct run *next_run(const struct stream *stream, const struct run *run) {
   return run->next == NO_RUN ? NULL : &stream->runs[run->next];
-}
-
-static inline int32_t run_begin(const struct run *run, int side) {
-  return run->first + (side == UPPER && run->has_diagonal);
 }
 
 #endif

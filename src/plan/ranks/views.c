@@ -1,15 +1,14 @@
 #include "plan/ranks/views.h"
 
-struct front strip_view(const struct share *share, const struct spread_front *front, int32_t j) {
+struct front strip_view(const struct spread_front *front, int32_t row, int32_t j,
+                        const int64_t panels[2]) {
   const struct process_grid *grid = &front->grid;
-  const struct strip *strip = strip_of(share, front, j);
-  return (struct front){.panels = {strip->sides[LOWER], strip->sides[UPPER]},
-                        .border = front->stack + stacked_before(grid, front->cell.row, j + 1),
+  return (struct front){.panels = {panels[LOWER], panels[UPPER]},
                         .first_pivot = front->first_pivot + block_begin(grid, j),
                         .pivots = block_size(grid, j),
                         .border_row = block_height(grid, j),
-                        .rows = strip_rows(grid, front->cell.row, j),
-                        .stride = strip->stride,
+                        .rows = strip_rows(grid, row, j),
+                        .stride = strip_stride(grid, j),
                         .parent = -1,
                         .skipped_above = block_height(grid, j)};
 }
@@ -26,8 +25,9 @@ struct front diagonal_view(struct front strip) {
 struct front update_view(const struct share *share, const struct spread_front *front, int32_t k,
                          int32_t j, int side, int64_t own, int64_t facing) {
   const struct process_grid *grid = &front->grid;
-  const struct strip *strip = strip_of(share, front, j);
-  const int32_t tile = share->tile, row = front->cell.row, diagonal_row = j % grid->rows;
+  const int64_t strip = strip_of(share, front, side, j);
+  const int32_t height = strip_stride(grid, j);
+  const int32_t tile = share->tile, row = front->cells[side].row, diagonal_row = j % grid->rows;
   const int32_t pivots = tile + block_size(grid, k), border_row = ROUND_UP(pivots, tile);
   const int32_t stride = strip_stride(grid, k) + tile;
   const int64_t origin = trapezoid_column(stride, tile, tile) + border_row;
@@ -36,15 +36,15 @@ struct front update_view(const struct share *share, const struct spread_front *f
   own += strip_shift(grid, row, k) - strip_shift(grid, row, j);
   facing += strip_shift(grid, diagonal_row, k) - strip_shift(grid, diagonal_row, j);
   return (struct front){.panels = {own - origin, facing - origin},
-                        .contributions = {strip->sides[side], strip->sides[side]},
+                        .contributions = {strip, strip},
                         .pivots = pivots,
                         .border_row = border_row,
-                        .rows = border_row + strip->stride,
+                        .rows = border_row + height,
                         .stride = stride,
                         .parent = -1,
                         .skipped_above =
                             border_row + (row == diagonal_row ? 0 : block_height(grid, j)),
-                        .skipped_below = strip->stride - strip_rows(grid, row, j)};
+                        .skipped_below = height - strip_rows(grid, row, j)};
 }
 
 static int32_t rows_of_operation(const struct front *view, const struct operation *operation) {

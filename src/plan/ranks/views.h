@@ -4,9 +4,10 @@
 
 #include "plan/ranks/share.h"
 
-/* The strip of pivots j as a front, whose border is the blocks below the diagonal one. Operations
- * on it leave the diagonal block alone. */
-struct front strip_view(const struct share *share, const struct spread_front *front, int32_t j);
+/* A grid row's strips of pivots j as a front, whose border is the blocks below the diagonal one.
+ * Operations on it leave the diagonal block alone. */
+struct front strip_view(const struct spread_front *front, int32_t row, int32_t j,
+                        const int64_t panels[2]);
 
 /* The same front without its border. */
 struct front diagonal_view(struct front strip);

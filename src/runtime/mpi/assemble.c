@@ -12,8 +12,9 @@ struct assembly {
 };
 
 static void open_stream(const struct assembly *assembly, struct resident_stream *stream,
-                        const struct spread_front *front, int32_t source, int32_t target) {
-  stream_open(&stream->list, front, source, grid_cell(&front->grid, target));
+                        const struct spread_front *front, int side, int32_t source,
+                        int32_t target) {
+  stream_open(&stream->list, front, side, source, grid_cell(&front->grid, side, target));
   if (stream->list.length > 0)
     mover_copy(assembly->mover, stream->places, stream->list.places,
                stream->list.place_count * (int64_t)sizeof *stream->places);
@@ -22,12 +23,10 @@ static void open_stream(const struct assembly *assembly, struct resident_stream 
 /* The device's copy of a run's part of one of the stream's lists of places. */
 static const int32_t *places_of(const struct resident_stream *stream, const int32_t *list,
                                 const struct run *run) {
-  return stream->places + (list - stream->list.places) + run_begin(run, stream->list.side);
+  return stream->places + (list - stream->list.places) + run->first;
 }
 
-static int32_t length_of(const struct stream *list, const struct run *run) {
-  return run->end - run_begin(run, list->side);
-}
+static int32_t length_of(const struct run *run) { return run->end - run->first; }
 
 static char *parent_column(const struct assembly *assembly, const struct stream *list) {
   return (char *)assembly->top->device.factors.panels +
@@ -61,10 +60,10 @@ static void take_runs(const struct assembly *assembly, const int32_t *places, ch
                             .from = child_column(assembly, run, list->side),
                             .to_places = places ? places_of(stream, places, run) : NULL,
                             .from_places = places_of(stream, list->child_places, run),
-                            .count = length_of(list, run),
+                            .count = length_of(run),
                             .follows = follows});
-    follows |= length_of(list, run) > 0;
-    if (!places) to += length_of(list, run) * assembly->size;
+    follows |= length_of(run) > 0;
+    if (!places) to += length_of(run) * assembly->size;
   }
 }
 
@@ -96,9 +95,9 @@ static void unpack(const struct assembly *assembly, const char *buffer) {
                 (struct move){.to = parent_column(assembly, list),
                               .from = buffer + length * assembly->size,
                               .to_places = places_of(stream, list->parent_places, run),
-                              .count = length_of(list, run),
+                              .count = length_of(run),
                               .follows = length > before});
-      length += length_of(list, run);
+      length += length_of(run);
     }
   }
   mover_flush(assembly->mover);
@@ -129,26 +128,32 @@ static void exchange(const struct assembly *assembly, int32_t source, int32_t ta
   }
 }
 
-void assemble_front(struct mover *mover, const struct spread_front *front) {
-  struct member *member = mover->member;
-  struct top *top = &member->load.top;
-  const struct assembly assembly = {mover, member, top, bytes_of(member, 1),
-                                    buffer_length(member, front)};
+static void assemble_side(const struct assembly *assembly, const struct spread_front *front,
+                          int side) {
+  struct top *top = assembly->top;
   const struct group group = front->grid.group;
-  const int32_t rank = member->team.rank, own = rank - group.first;
+  const int32_t rank = assembly->member->team.rank, own = rank - group.first;
   struct stream *list = &top->outgoing.list;
-  member->timeline.front = front->grid.front;
-  mover_clear(mover, front->contribution, front->contribution_size);
-  for (open_stream(&assembly, &top->outgoing, front, rank, rank); list->length > 0;
+  for (open_stream(assembly, &top->outgoing, front, side, rank, rank); list->length > 0;
        stream_advance(list))
-    take_runs(&assembly, list->parent_places, parent_column(&assembly, list), false);
-  mover_flush(mover);
+    take_runs(assembly, list->parent_places, parent_column(assembly, list), false);
+  mover_flush(assembly->mover);
   for (int32_t round = 1; round < group.count; ++round) {
     const int32_t target = group.first + (own + round) % group.count;
     const int32_t source = group.first + (own - round + group.count) % group.count;
-    open_stream(&assembly, &top->outgoing, front, rank, target);
-    open_stream(&assembly, &top->incoming, front, source, rank);
-    exchange(&assembly, source, target);
+    open_stream(assembly, &top->outgoing, front, side, rank, target);
+    open_stream(assembly, &top->incoming, front, side, source, rank);
+    exchange(assembly, source, target);
   }
+}
+
+void assemble_front(struct mover *mover, const struct spread_front *front) {
+  struct member *member = mover->member;
+  const struct assembly assembly = {mover, member, &member->load.top, bytes_of(member, 1),
+                                    buffer_length(member, front)};
+  member->timeline.front = front->grid.front;
+  mover_clear(mover, front->contribution, front->contribution_size);
+  for (int side = 0; side < method_sides(member->load.share.method); ++side)
+    assemble_side(&assembly, front, side);
   mover_finish(mover); /* a slot may reuse a child's place, and a message land in it */
 }

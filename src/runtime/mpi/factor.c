@@ -118,16 +118,17 @@ static void join_reports(struct member *member, struct factor_report *report) {
 static void join_failures(struct member *member, const struct spread_front *front) {
   const struct process_grid *grid = &front->grid;
   uint8_t *theirs = (uint8_t *)member->load.top.buffer;
-  for (int32_t k = front->cell.column; k < grid->pivot_blocks; k += grid->columns) {
+  for (int32_t k = front->cells[LOWER].column; k < grid->pivot_blocks; k += grid->columns) {
     uint8_t *failed =
         member->load.top.host.factors.failed + front->first_pivot + block_begin(grid, k);
-    if (k % grid->rows != front->cell.row) {
-      team_send(&member->team, grid_owner(grid, k, k), TAG_SUM, failed, block_size(grid, k));
+    if (k % grid->rows != front->cells[LOWER].row) {
+      team_send(&member->team, diagonal_owner(grid, k), TAG_SUM, failed, block_size(grid, k));
       continue;
     }
     for (int32_t row = 0; row < grid->rows; ++row) {
-      if (row == front->cell.row) continue;
-      team_receive(&member->team, grid_owner(grid, row, k), TAG_SUM, theirs, block_size(grid, k));
+      if (row == front->cells[LOWER].row) continue;
+      team_receive(&member->team, grid_owner(grid, LOWER, row, k), TAG_SUM, theirs,
+                   block_size(grid, k));
       for (int32_t i = 0; i < block_size(grid, k); ++i) failed[i] |= theirs[i];
     }
   }

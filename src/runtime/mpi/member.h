@@ -86,6 +86,7 @@ struct top {
   int32_t *request_tasks;
   int32_t *open_pieces; /* by task */
   int *completed;
+  MPI_Status *arrivals;
 };
 
 /* Room for substitution. */
@@ -166,11 +167,8 @@ static inline int64_t bytes_of(const struct member *member, int64_t scalars) {
   return scalars * (int64_t)scalar_size(member->load.share.scalar);
 }
 
-/* Contributions travel in messages of at most this many scalars, which holds any column. The host's
- * stay in its cache, and a GPU's are worth a launch. */
 static inline int64_t buffer_length(const struct member *member, const struct spread_front *front) {
-  const int64_t size = front->grid.size;
-  return MAX(MIN(member->device.backend->on_host ? 1 << 15 : 1 << 20, size * size), size);
+  return contribution_room(member->device.backend->on_host, front);
 }
 
 /* Without help from the kernel or the network, MPI moves only a little of each message whenever

@@ -25,71 +25,80 @@ static void copy(struct runner *runner, const struct transfer *transfer) {
     runner->mover.status = ON(&runner->member->device, copy, transfer);
 }
 
-/* Copies `rows` runs between the device, where they are a pitch apart, and the host. Gives the end
- * of the host's. */
-static char *move(struct runner *runner, bool to_host, void *device, int64_t pitch, char *host,
-                  int64_t bytes, int64_t rows) {
-  const struct transfer down = {host, device, bytes, rows, bytes, pitch, false};
-  const struct transfer up = {device, host, bytes, rows, pitch, bytes, false};
-  if (bytes > 0) copy(runner, to_host ? &down : &up);
-  return host + bytes * rows;
+static char *on_device(const struct runner *runner, int64_t offset) {
+  return (char *)runner->top->device.factors.panels + bytes_of(runner->member, offset);
 }
 
-static bool skips_host(const struct runner *runner, const struct action *action) {
-  return action->is_strip && runner->member->sends_from_device;
-}
-
-static void move_arena(struct runner *runner, const struct action *action) {
-  const int64_t offset = bytes_of(runner->member, action->offset);
+/* A message that leaves from the device need only have been written. */
+static void stage_message(struct runner *runner, const struct action *action) {
+  char *device = on_device(runner, action->offset);
+  char *host = runner->top->arena + bytes_of(runner->member, action->offset);
   const int64_t bytes = bytes_of(runner->member, action->size);
-  if (runner->top->device.factors.panels != runner->top->arena && !skips_host(runner, action))
-    move(runner, action->type == TO_HOST, (char *)runner->top->device.factors.panels + offset,
-         bytes, runner->top->arena + offset, bytes, 1);
+  if (action->type == TO_DEVICE && !runner->member->sends_from_device)
+    mover_copy(&runner->mover, device, host, bytes);
+  else if (action->type == TO_HOST && !runner->member->sends_from_device)
+    mover_copy(&runner->mover, host, device, bytes);
+  else if (action->type == TO_HOST)
+    mover_finish(&runner->mover);
 }
 
-/* Ranks number the top differently, so sources travel as distances. A rank that has failed sends
- * zeros, which send no kernel astray. */
-static void move_diagonal(struct runner *runner, const struct action *action) {
+/* It runs beside the batches that follow. */
+static void download(struct runner *runner, int64_t offset, int64_t size) {
   const struct member *member = runner->member;
-  const struct plan_tables *tables = &runner->top->device;
-  const struct front *view = &member->load.program.views[action->view];
-  const int32_t first = view->first_pivot, width = view->pivots, tile = tables->factors.tiling.tile;
-  const int64_t size = bytes_of(member, 1);
-  const bool packing = action->type == PACK;
-  char *block = runner->top->arena + action->offset * size;
-  int32_t *sources = (int32_t *)block;
-  for (int32_t k = 0; !packing && k < width; ++k) sources[k] += first + k;
+  if (member->device.backend->on_host ||
+      !(member->sends_from_device || has_bands(&member->load.share)))
+    return;
+  copy(runner, &(struct transfer){.to = runner->top->arena + bytes_of(member, offset),
+                                  .from = on_device(runner, offset),
+                                  .bytes = bytes_of(member, size),
+                                  .is_deferred = true});
+}
 
-  char *next = move(runner, packing, tables->factors.sources + first, 0, block,
-                    width * (int64_t)sizeof *sources, 1);
-  next = move(runner, packing, (char *)tables->factors.inverse_pivots + first * size, 0, next,
-              width * size, 1);
-  next = move(runner, packing, (char *)tables->factors.inverse_couplings + first * size, 0, next,
-              width * size, 1);
-  next = move(runner, packing, tables->factors.paired + first, 0, next, width, 1);
-  for (int side = 0; side < operand_sides(tables->factors.method); ++side)
+/* Copies `rows` runs between their places, a pitch apart, and a message. Gives the end of the
+ * message's. */
+static char *move_runs(struct runner *runner, bool packing, void *place, int64_t pitch,
+                       char *message, int64_t bytes, int64_t rows) {
+  const struct transfer in = {message, place, bytes, rows, bytes, pitch, false};
+  const struct transfer out = {place, message, bytes, rows, pitch, bytes, false};
+  copy(runner, packing ? &in : &out);
+  return message + bytes * rows;
+}
+
+/* All within the device, which the host need not wait for. */
+static void move_diagonal(struct runner *runner, const struct action *action) {
+  const struct factor_tables *factors = &runner->top->device.factors;
+  const struct front *view = &runner->member->load.program.views[action->view];
+  const struct sides sides = sides_for_solve(factors->method, action->side);
+  const int32_t first = view->first_pivot, width = view->pivots, tile = factors->tiling.tile;
+  const int64_t size = bytes_of(runner->member, 1);
+  const bool packing = action->type == PACK;
+  char *next = on_device(runner, action->offset);
+  for (int side = sides.first; side < sides.end; ++side)
     for (int32_t column = 0; column < width; column += tile) {
       const int64_t corner =
           view->panels[side] + trapezoid_column(view->stride, tile, column) + column;
-      next = move(runner, packing, (char *)tables->factors.panels + corner * size,
-                  trapezoid_stride(view->stride, tile, column) * size, next,
-                  (width - column) * size, MIN(tile, width - column));
+      next = move_runs(runner, packing, on_device(runner, corner),
+                       trapezoid_stride(view->stride, tile, column) * size, next,
+                       (width - column) * size, MIN(tile, width - column));
     }
-  for (int32_t k = 0; packing && k < width; ++k) sources[k] -= first + k;
-  if (packing && runner->mover.status != ILIUM_OK) memset(block, 0, (size_t)(action->size * size));
+#define MOVE_RECORD(array, bytes)                                                                  \
+  move_runs(runner, packing, (char *)factors->array + first * (bytes), 0, next, width * (bytes), 1)
+  next = MOVE_RECORD(inverse_pivots, size);
+  next = MOVE_RECORD(sources, (int64_t)sizeof(int32_t));
+  if (!method_is_ldlt(factors->method)) return;
+  next = MOVE_RECORD(inverse_couplings, size);
+  MOVE_RECORD(paired, (int64_t)1);
 }
 
 /* Messages of one name are a slot's turns apart and keep their order, so tags may repeat. A rank
- * that has failed sends its strips empty. */
+ * that has failed sends them empty. */
 static void post(struct runner *runner, int32_t task) {
   struct member *member = runner->member;
   const struct action *action = &member->load.program.actions[task];
   const int tag = TAG_STRIPS + action->name % (1024 * SLOTS * MESSAGE_KINDS);
   const int pieces = runner->top->open_pieces[task] = pieces_of(member, action);
-  char *arena =
-      skips_host(runner, action) ? runner->top->device.factors.panels : runner->top->arena;
-  const bool is_empty =
-      action->type == SEND && action->is_strip && runner->mover.status != ILIUM_OK;
+  char *arena = member->sends_from_device ? on_device(runner, 0) : runner->top->arena;
+  const bool is_empty = action->type == SEND && runner->mover.status != ILIUM_OK;
   for (int piece = 0; piece < pieces; ++piece) {
     const int64_t first = action->size * piece / pieces;
     const int64_t bytes =
@@ -116,7 +125,8 @@ static void do_action(struct runner *runner, int32_t task) {
   }
   if (action->type == ASSEMBLE)
     assemble_front(&runner->mover, &member->load.share.fronts[action->front]);
-  if (action->type == TO_HOST || action->type == TO_DEVICE) move_arena(runner, action);
+  if (action->type == TO_HOST || action->type == TO_DEVICE) stage_message(runner, action);
+  if (action->type == DOWNLOAD) download(runner, action->offset, action->size);
   if (action->type == CLEAR) mover_clear(&runner->mover, action->offset, action->size);
   if (action->type == PACK || action->type == UNPACK) move_diagonal(runner, action);
   if (action->type != JOIN)
@@ -133,13 +143,24 @@ static void end_piece(struct runner *runner, int32_t task) {
   if (--runner->top->open_pieces[task] == 0) scheduler_finish(runner->scheduler, task);
 }
 
+/* Nothing may be computed from an empty message, such as with the row swaps that it lacks. */
+static void check_arrival(struct runner *runner, int32_t task, const MPI_Status *arrival) {
+  if (runner->member->load.program.actions[task].type == SEND || runner->mover.status != ILIUM_OK ||
+      team_bytes_in(&runner->member->team, arrival) > 0)
+    return;
+  team_await_alarm(&runner->member->team);
+  runner->mover.status = ILIUM_CANCELLED;
+}
+
 /* Gives whether any request has ended. */
 static bool retire_messages(struct runner *runner, bool wait) {
   struct team *team = &runner->member->team;
   struct top *top = runner->top;
   int count = 0, kept = 0;
   team_note(team, (wait ? MPI_Waitsome : MPI_Testsome)(runner->pending, top->requests, &count,
-                                                       top->completed, MPI_STATUSES_IGNORE));
+                                                       top->completed, top->arrivals));
+  for (int k = 0; k < count && !team->error; ++k)
+    check_arrival(runner, top->request_tasks[top->completed[k]], &top->arrivals[k]);
   for (int k = 0; k < runner->pending; ++k) {
     if (top->requests[k] == MPI_REQUEST_NULL) {
       end_piece(runner, top->request_tasks[k]);
@@ -167,18 +188,21 @@ static bool tends_messages(struct runner *runner) {
          (runner->sends > 0 && now < runner->sent_at + SEND_PATIENCE);
 }
 
-/* A GPU leaves the host free to keep the messages moving. */
+/* A GPU leaves the host free to keep the messages moving, and to pass them on. */
 static void run_batch(struct runner *runner, const struct live_batch *batch) {
   const struct device *device = &runner->member->device;
   struct top *top = runner->top;
   top->device.portion_count = batch->count;
-  move(runner, false, top->batch, 0, (char *)batch, sizeof *batch, 1);
+  mover_copy(&runner->mover, top->batch, batch, sizeof *batch);
   if (runner->mover.status == ILIUM_OK)
     runner->mover.status = ON(device, run, &top->device, 0, batch->count);
   bool is_busy = true;
   while (runner->pending > 0 && !runner->member->team.error && runner->mover.status == ILIUM_OK &&
-         (runner->mover.status = ON(device, finish, &is_busy)) == ILIUM_OK && is_busy)
+         (runner->mover.status = ON(device, finish, &is_busy)) == ILIUM_OK && is_busy) {
     retire_messages(runner, false);
+    for (int32_t task; (task = scheduler_next_message(runner->scheduler)) != NO_TASK;)
+      post(runner, task);
+  }
   mover_finish(&runner->mover);
   ++runner->member->load.batches;
   timeline_mark(&runner->member->timeline, COMPUTING);
@@ -223,8 +247,7 @@ ilium_status run_program(struct member *member, struct scheduler *scheduler, ili
       }
     }
   }
-  if (member->sends_from_device &&
-      !has_bands(&member->load.share)) /* the sweeps read the strips on the host */
-    move_arena(&runner, &(struct action){.type = TO_HOST, .size = member->load.share.panel_size});
+  download(&runner, 0, 0); /* which waits for the last */
+  mover_finish(&runner.mover);
   return runner.mover.status;
 }

@@ -25,6 +25,7 @@ struct sweep {
   bool divides; /* by the pivots; otherwise the diagonal is ones and its tiles have swaps */
   const struct spread_front *front;
   const struct process_grid *grid;
+  struct cell cell;
   int32_t arrived; /* the next block whose solution the rank has yet to look for */
   int pending;     /* requests */
 };
@@ -39,7 +40,7 @@ static int64_t block_scalars(const struct sweep *sweep, int32_t block) {
 }
 
 static bool owns(const struct sweep *sweep, int32_t block) {
-  return grid_owner(sweep->grid, block, block) == sweep->member->team.rank;
+  return diagonal_owner(sweep->grid, block) == sweep->member->team.rank;
 }
 
 static void send_block(struct sweep *sweep, int32_t peer, enum tag tag, scalar *rows,
@@ -67,7 +68,7 @@ static void add_sum_from(const struct sweep *sweep, int32_t peer, int32_t block)
 static void await_solutions(struct sweep *sweep, int32_t last, int32_t step) {
   for (; step > 0 ? sweep->arrived <= last : sweep->arrived >= last; sweep->arrived += step)
     if (!owns(sweep, sweep->arrived))
-      receive_block(sweep, grid_owner(sweep->grid, sweep->arrived, sweep->arrived), TAG_SOLUTION,
+      receive_block(sweep, diagonal_owner(sweep->grid, sweep->arrived), TAG_SOLUTION,
                     block_rows(sweep, sweep->known, sweep->arrived), sweep->arrived);
 }
 
@@ -78,12 +79,11 @@ struct tile {
 };
 
 static struct tile tile_of(const struct sweep *sweep, int32_t j, int32_t column, int32_t width) {
-  const struct strip *strip = strip_of(&sweep->member->load.share, sweep->front, j);
-  const int32_t tile = sweep->tables->tiling.tile;
-  return (struct tile){(const scalar *)sweep->tables->panels + strip->sides[sweep->side] +
-                           trapezoid_column(strip->stride, tile, column),
-                       trapezoid_stride(strip->stride, tile, column),
-                       MIN(width, block_size(sweep->grid, j) - column)};
+  const int64_t strip = strip_of(&sweep->member->load.share, sweep->front, sweep->side, j);
+  const int32_t tile = sweep->tables->tiling.tile, stride = strip_stride(sweep->grid, j);
+  return (struct tile){
+      (const scalar *)sweep->tables->panels + strip + trapezoid_column(stride, tile, column),
+      trapezoid_stride(stride, tile, column), MIN(width, block_size(sweep->grid, j) - column)};
 }
 
 /* With T as some rows of a tile: `below` -= T `level` going forward, or `level` -= Tᵀ `below`. */
@@ -103,7 +103,7 @@ static void multiply(const struct sweep *sweep, bool forward, struct tile tile, 
 }
 
 static int32_t stacked(const struct sweep *sweep, int32_t block) {
-  return stacked_before(sweep->grid, sweep->front->cell.row, block);
+  return stacked_before(sweep->grid, sweep->cell.row, block);
 }
 
 static int threads_for(const struct sweep *sweep, int64_t columns, int64_t rows) {
@@ -114,7 +114,7 @@ static int threads_for(const struct sweep *sweep, int64_t columns, int64_t rows)
 static void multiply_strip(const struct sweep *sweep, bool forward, int32_t j, int32_t first,
                            int32_t end) {
   const int32_t top = stacked(sweep, first), bottom = stacked(sweep, end);
-  const int32_t shift = strip_shift(sweep->grid, sweep->front->cell.row, j);
+  const int32_t shift = strip_shift(sweep->grid, sweep->cell.row, j);
   const int32_t size = block_size(sweep->grid, j), tile = sweep->tables->tiling.tile;
   const int32_t width = forward ? tile : MIN(tile, PIECE_COLUMNS);
   const int32_t pieces = forward ? DIVIDE_UP(bottom - top, PIECE_ROWS) : DIVIDE_UP(size, width);
@@ -186,7 +186,8 @@ static void solve_block(const struct sweep *sweep, bool forward, int32_t j) {
 
 /* Adds the stack's rows of blocks first .. end to the sums, or fills them with what is known. */
 static void move_rows(const struct sweep *sweep, bool forward, int32_t first, int32_t end) {
-  const int32_t *positions = sweep->member->load.share.stacked_positions + sweep->front->stack;
+  const int32_t *positions =
+      sweep->member->load.share.stacked_positions + sweep->front->stacks[sweep->side];
   const int64_t count = sweep->count;
   for (int32_t i = stacked(sweep, first), bottom = stacked(sweep, end); i < bottom; ++i)
     for (int64_t v = 0; v < count; ++v) {
@@ -205,21 +206,22 @@ static int32_t near_end(const struct process_grid *grid, int32_t j) {
 
 static void forward_block(struct sweep *sweep, int32_t i) {
   const struct process_grid *grid = sweep->grid;
-  const struct cell cell = sweep->front->cell;
+  const struct cell cell = sweep->cell;
   move_rows(sweep, true, i, i + 1);
   if (!owns(sweep, i)) {
-    send_block(sweep, grid_owner(grid, i, i), TAG_SUM, sweep->sums, i);
+    send_block(sweep, diagonal_owner(grid, i), TAG_SUM, sweep->sums, i);
     return;
   }
   for (int32_t k = 0; k < grid->group.count; ++k) add_sum_from(sweep, grid->group.first + k, i);
   solve_block(sweep, true, i);
   for (int32_t row = 0; row < grid->rows; ++row)
-    if (row != cell.row) send_block(sweep, grid_owner(grid, row, i), TAG_SOLUTION, sweep->known, i);
+    if (row != cell.row)
+      send_block(sweep, grid_owner(grid, sweep->side, row, i), TAG_SOLUTION, sweep->known, i);
 }
 
 static void forward_front(struct sweep *sweep) {
   const struct process_grid *grid = sweep->grid;
-  const struct cell cell = sweep->front->cell;
+  const struct cell cell = sweep->cell;
   sweep->arrived = cell.column;
   memset(sweep->stack, 0, sizeof(scalar) * (size_t)stacked(sweep, grid->blocks) * sweep->count);
   for (int32_t i = 0; i < MIN(cell.column + 1, grid->pivot_blocks); ++i) forward_block(sweep, i);
@@ -238,16 +240,17 @@ static void backward_block(struct sweep *sweep, int32_t j) {
   const struct process_grid *grid = sweep->grid;
   multiply_strip(sweep, false, j, near_end(grid, j), grid->blocks);
   for (int32_t i = near_end(grid, j) - 1; i > j; --i) {
-    if (i % grid->rows != sweep->front->cell.row) continue;
+    if (i % grid->rows != sweep->cell.row) continue;
     await_solutions(sweep, i, -1);
     move_rows(sweep, false, i, i + 1);
     multiply_strip(sweep, false, j, i, i + 1);
   }
   if (!owns(sweep, j)) {
-    send_block(sweep, grid_owner(grid, j, j), TAG_SUM, sweep->sums, j);
+    send_block(sweep, diagonal_owner(grid, j), TAG_SUM, sweep->sums, j);
     return;
   }
-  for (int32_t row = 0; row < grid->rows; ++row) add_sum_from(sweep, grid_owner(grid, row, j), j);
+  for (int32_t row = 0; row < grid->rows; ++row)
+    add_sum_from(sweep, grid_owner(grid, sweep->side, row, j), j);
   solve_block(sweep, false, j);
   for (int32_t peer = grid->group.first; peer < grid->group.first + grid->group.count; ++peer)
     if (peer != sweep->member->team.rank) send_block(sweep, peer, TAG_SOLUTION, sweep->known, j);
@@ -258,7 +261,7 @@ static void backward_front(struct sweep *sweep) {
   sweep->arrived = grid->pivot_blocks - 1;
   move_rows(sweep, false, grid->pivot_blocks, grid->blocks);
   for (int32_t j = grid->pivot_blocks - 1; j >= 0; --j)
-    if (j % grid->columns == sweep->front->cell.column) backward_block(sweep, j);
+    if (j % grid->columns == sweep->cell.column) backward_block(sweep, j);
   await_solutions(sweep, 0, -1);
 }
 
@@ -269,6 +272,7 @@ static void sweep_fronts(struct sweep *sweep, bool forward, int side) {
   for (int32_t s = 0; s < share->front_count; ++s) {
     sweep->front = &share->fronts[forward ? s : share->front_count - 1 - s];
     sweep->grid = &sweep->front->grid;
+    sweep->cell = sweep->front->cells[side];
     sweep->stack = sweep->inbox + (int64_t)sweep->grid->width * sweep->count;
     sweep->pending = 0;
     (forward ? forward_front : backward_front)(sweep);

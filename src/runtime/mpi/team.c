@@ -103,6 +103,10 @@ bool team_hears_alarm(struct team *team) {
   return waits;
 }
 
+void team_await_alarm(struct team *team) {
+  if (!team_hears_alarm(team)) take_alarm(team);
+}
+
 static void end_alarms(struct team *team) {
   const int own = team->raised != ILIUM_OK;
   int all = own;
@@ -188,10 +192,14 @@ void team_wait(struct team *team, int count, MPI_Request *requests) {
   for (int k = 0; k < count; ++k) CALL(team, MPI_Wait(&requests[k], MPI_STATUS_IGNORE));
 }
 
-int64_t team_wait_for_bytes(struct team *team, MPI_Request *request) {
-  MPI_Status status;
+int64_t team_bytes_in(struct team *team, const MPI_Status *arrival) {
   int floats = 0;
-  CALL(team, MPI_Wait(request, &status));
-  CALL(team, MPI_Get_count(&status, MPI_FLOAT, &floats));
+  CALL(team, MPI_Get_count(arrival, MPI_FLOAT, &floats));
   return floats * (int64_t)sizeof(float);
+}
+
+int64_t team_wait_for_bytes(struct team *team, MPI_Request *request) {
+  MPI_Status arrival;
+  CALL(team, MPI_Wait(request, &arrival));
+  return team_bytes_in(team, &arrival);
 }

@@ -47,6 +47,9 @@ void team_raise_alarm(struct team *team, ilium_status status);
 /* Whether any rank is known to have raised one. A rank stops for it with ILIUM_CANCELLED. */
 bool team_hears_alarm(struct team *team);
 
+/* For a rank that knows one to be on its way. */
+void team_await_alarm(struct team *team);
+
 /* Gives every rank the status and message of the first rank that failed for a reason of its own,
  * and ends all alarms. */
 ilium_status team_agree(struct team *team, ilium_status own);
@@ -66,6 +69,8 @@ void team_reduce(struct team *team, void *data, int count, MPI_Datatype type, MP
 MPI_Request team_post_send(struct team *team, int peer, int tag, const void *data, int64_t bytes);
 MPI_Request team_post_receive(struct team *team, int peer, int tag, void *data, int64_t bytes);
 void team_wait(struct team *team, int count, MPI_Request *requests);
+
+int64_t team_bytes_in(struct team *team, const MPI_Status *arrival);
 
 /* Waits for one receive, and gives the message's size. */
 int64_t team_wait_for_bytes(struct team *team, MPI_Request *request);

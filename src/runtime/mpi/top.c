@@ -86,7 +86,8 @@ ilium_status top_load(struct member *member, const struct tree *tree) {
   top->request_tasks = NEW(context, int32_t, requests);
   top->open_pieces = NEW(context, int32_t, graph->count);
   top->completed = NEW(context, int, requests);
-  if (!top->jobs || !top->likely_pairs || !top->requests || !top->request_tasks ||
+  top->arrivals = NEW(context, MPI_Status, requests);
+  if (!top->arrivals || !top->jobs || !top->likely_pairs || !top->requests || !top->request_tasks ||
       !top->open_pieces || !top->completed)
     return OUT_OF_MEMORY(context);
   for (int32_t task = 0; task < graph->count; ++task)
@@ -148,9 +149,9 @@ void top_free(struct top *top) {
   holding_release(&top->tables);
   stream_free(&top->outgoing.list);
   stream_free(&top->incoming.list);
-  void *const arrays[] = {top->jobs,          top->likely_pairs, top->destinations,
-                          top->places,        top->moves,        top->requests,
-                          top->request_tasks, top->open_pieces,  top->completed};
+  void *const arrays[] = {top->jobs,      top->likely_pairs, top->destinations,  top->places,
+                          top->moves,     top->requests,     top->request_tasks, top->open_pieces,
+                          top->completed, top->arrivals};
   for (int k = 0; k < COUNT_OF(arrays); ++k) memory_free(arrays[k]);
   *top = (struct top){0};
 }

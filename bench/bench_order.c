@@ -135,7 +135,8 @@ static ilium_status compare(struct context *context, const struct settings *sett
   for (int c = 0; c < COUNT_OF(CHOICES); c++) {
     results[c] = (struct measurement){NAN, NAN, NAN, NAN};
     if (settings->orderings && !strstr(settings->orderings, CHOICES[c].name)) continue;
-    const struct order_request request = {CHOICES[c].ordering, CHOICES[c].bisection, partner, NULL};
+    const struct order_request request = {
+        .ordering = CHOICES[c].ordering, .bisection = CHOICES[c].bisection, .partner = partner};
     TRY(measure(context, graph, &request, c == METIS ? 1 : settings->repeats, order, &results[c]));
     const struct measurement own = results[c], metis = results[METIS];
     printf("  %-10s %9.4f %12.4f %8.0f %11.4e %10.3f %16.2f\n", CHOICES[c].name, own.seconds,

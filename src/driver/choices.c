@@ -44,14 +44,16 @@ ilium_status begin_analysis(struct driver *driver, const ilium_matrix *view, boo
   TRY(follow_matrix(driver, view));
   drop_analysis(driver);
   const bool needs_cpu = options->device == DEVICE_AUTO && options->executor != EXECUTOR_NATIVE;
-  driver->analysis = (struct analysis){.device_choice = needs_cpu ? DEVICE_CPU : options->device,
-                                       .method_choice = options->method,
-                                       .layout_choice = layout_of(options),
-                                       .block_size = options->block_size,
-                                       .conflicts = options->conflicts,
-                                       .request = {.ordering = (enum ordering)options->ordering,
-                                                   .bisection = (enum bisection)options->bisection},
-                                       .runtime.peers = driver->peers};
+  driver->analysis =
+      (struct analysis){.device_choice = needs_cpu ? DEVICE_CPU : options->device,
+                        .method_choice = options->method,
+                        .layout_choice = layout_of(options),
+                        .block_size = options->block_size,
+                        .conflicts = options->conflicts,
+                        .request = {.ordering = (enum ordering)options->ordering,
+                                    .bisection = (enum bisection)options->bisection,
+                                    .crew = driver->peers ? driver->peers->crew : NULL},
+                        .runtime.peers = driver->peers};
   return ILIUM_OK;
 }
 

@@ -51,7 +51,8 @@ static ilium_status peel_and_dissect(struct job *job, const struct reduction *re
       peel_graph(job->context, &reduction->graph, reduction->weights, order, &core);
   if (profile) profile->reduce += seconds_now() - start;
   order += reduction->graph.n - core.graph.n;
-  const struct dissection_request request = {core.weights, job->request->bisection, profile};
+  const struct dissection_request request = {core.weights, job->request->bisection, profile,
+                                             job->request->crew};
   if (status == ILIUM_OK)
     status =
         order_by_dissection(job->context, &core.graph, &request, order, &job->heaviest_separator);

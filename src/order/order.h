@@ -37,6 +37,7 @@ struct order_request {
   const int32_t *partner;        /* NULL, or for each vertex one that must stand beside it, or -1 */
   struct order_profile *profile; /* NULL, or where to record the time of each step */
   bool wants_short_tree;         /* more than few operations, as a GPU does */
+  struct crew *crew;             /* NULL, or processes that help a dissection */
 };
 
 /* The graph of B + Bᵀ without its diagonal, where row j of B is row row_of_column[j] of the

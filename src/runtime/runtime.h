@@ -35,6 +35,7 @@ struct team_choices {
 struct peers {
   int count;
   const struct device *device; /* this rank's own, once placed */
+  struct crew *crew;           /* the same ranks, for a dissection */
 
   ilium_status (*place)(struct peers *peers, struct team_choices choices);
   ilium_status (*plan)(struct peers *peers, const struct plan_request *request,

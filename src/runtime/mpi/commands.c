@@ -188,7 +188,7 @@ ilium_status member_create(struct context *context, MPI_Comm communicator,
     return status;
   }
   *member = (struct member){
-      .peers = {team.count, &member->device, place, plan, factor, substitute, measure},
+      .peers = {team.count, &member->device, NULL, place, plan, factor, substitute, measure},
       .team = team,
       .context = context};
   member->team.context = context;

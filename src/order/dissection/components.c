@@ -32,7 +32,8 @@ static int32_t label_runs(struct dissection *dissection, int32_t *ends) {
   for (int32_t root = 0, labelled = 0; labelled < n; root++) {
     if (dissection->label_of_vertex[root] >= 0) continue;
     const int32_t end = label_component(dissection, root, labelled);
-    dissection->largest_component = MAX(dissection->largest_component, end - labelled);
+    dissection->outline.largest_component =
+        MAX(dissection->outline.largest_component, end - labelled);
     if (count == 0 || end - run_start > LEAF_SIZE) {
       run_start = labelled;
       count++;

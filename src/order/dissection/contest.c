@@ -26,7 +26,7 @@ static struct effort effort_for(const struct contest *contest) {
   const int32_t n = contest->part->graph.n;
   const int pieces = pieces_for(contest->dissection, n);
   const int32_t shrunk = MAX(n / TRIAL_SHRINKAGE, COARSEST_SIZE);
-  const bool small = contest->dissection->largest_component <= SMALL_COMPONENT;
+  const bool small = contest->dissection->outline.largest_component <= SMALL_COMPONENT;
   const double above = contest->part->record.cost;
   if (small && above * above * above < HIGH_STAKES * (double)contest->part->graph.entries) {
     if (contest->share >= LIGHT_TOP_SHARE) return (struct effort){pieces, LIGHT_TRIALS, n, 1};
@@ -45,7 +45,8 @@ static void run_contestant(struct workspace *workspace, void *argument, int inde
   const struct part *part = contest->part;
   const struct graph *graph = &part->graph;
   const struct effort effort = effort_for(contest);
-  const uint64_t seed = (uint64_t)part->first * MAX_DEPTH + (uint64_t)part->depth + 1;
+  const int32_t first = contest->dissection->outline.origin + part->first;
+  const uint64_t seed = (uint64_t)first * MAX_DEPTH + (uint64_t)part->depth + 1;
   struct distances *distances = contest->dissection->distances;
   if (contestant == BY_MULTILEVEL) {
     (void)separate_multilevel(workspace, graph, effort, seed, result);
@@ -141,7 +142,7 @@ bool separate_part(struct workspace *workspace, const struct dissection *dissect
   }
   struct contest contest = {.dissection = dissection,
                             .part = part,
-                            .share = (double)part->graph.n / dissection->largest_component};
+                            .share = (double)part->graph.n / dissection->outline.largest_component};
   if (!run_contestants(workspace, &contest) || !run_cuts(workspace, &contest)) return false;
   if (contest.count == 2 && contest.contestants[0] == BY_LEVELS) settle_credits(&contest, record);
   *separator = contest.results[leader(&contest)];

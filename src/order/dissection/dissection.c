@@ -1,7 +1,7 @@
 /* Drives a dissection: separates a part, splits it, and goes on with both halves.
  *
- * Large halves become tasks. What is done to a part depends only on the part, so the order is the
- * same whichever thread takes it, and when. */
+ * Large halves go to other processes, or become tasks. What is done to a part depends only on the
+ * part, so the order is the same whichever thread takes it, and when. */
 #include "order/dissection/part.h"
 
 #include "support/memory.h"
@@ -56,39 +56,57 @@ static bool bisect(struct workspace *workspace, struct dissection *dissection, s
   return divided;
 }
 
+/* The crew is divided as the part was. */
+static int helpers_for(const struct dissection *dissection, int32_t smaller, int32_t larger) {
+  const struct crew *crew = dissection->request->crew;
+  if (!crew || smaller < SMALLEST_BRANCH || dissection->loan_count == MOST_LOANS) return 0;
+  return MIN((int)(0.5 + (double)crew->count * smaller / (smaller + larger)), crew->count - 1);
+}
+
 /* Recurses only into the smaller half, so no deeper than the logarithm of the size. */
-static void dissect(struct dissection *dissection, struct part part) {
+void dissect(struct dissection *dissection, struct part part, bool uses_crew) {
   struct workspace *workspace = team_workspace(&dissection->team);
   const int32_t task_size = MAX(dissection->input->n / MOST_TASKS, SMALLEST_HALF);
   struct part halves[2];
   while (bisect(workspace, dissection, &part, halves)) {
     const int larger = halves[RIGHT].graph.n > halves[LEFT].graph.n;
     const struct part smaller = halves[!larger];
-    if (smaller.graph.n >= task_size) {
-#pragma omp task firstprivate(dissection, smaller)
-      dissect(dissection, smaller);
-    } else {
-      dissect(dissection, smaller);
-    }
     part = halves[larger];
+    const int helpers = uses_crew ? helpers_for(dissection, smaller.graph.n, part.graph.n) : 0;
+    if (helpers > 0) {
+      if (!hand_over(workspace, dissection, &smaller, helpers)) return;
+    } else if (smaller.graph.n >= task_size) {
+#pragma omp task firstprivate(dissection, smaller)
+      dissect(dissection, smaller, false);
+    } else {
+      dissect(dissection, smaller, false);
+    }
   }
 }
 
-static void dissect_run(struct dissection *dissection, int32_t first, int32_t end) {
+static int32_t run_start(const int32_t *ends, int32_t run) { return run > 0 ? ends[run - 1] : 0; }
+
+static void dissect_run(struct dissection *dissection, const int32_t *ends, int32_t run,
+                        bool uses_crew) {
   struct workspace *workspace = team_workspace(&dissection->team);
   struct part part;
-  if (load_part(workspace, dissection, first, end, &part)) dissect(dissection, part);
+  if (load_part(workspace, dissection, run_start(ends, run), ends[run], &part))
+    dissect(dissection, part, uses_crew);
 }
 
-/* Gives each task enough runs of components to be worth its start. */
+/* Gives each task enough runs of components to be worth its start, and keeps the largest. */
 static void dissect_runs(struct dissection *dissection, const int32_t *ends, int32_t count) {
+  int32_t kept = 0;
+  for (int32_t run = 1; run < count; run++)
+    if (ends[run] - ends[run - 1] > ends[kept] - run_start(ends, kept)) kept = run;
   for (int32_t begin = 0, end = 0; begin < count; begin = end) {
-    const int32_t first = begin > 0 ? ends[begin - 1] : 0;
+    const int32_t first = run_start(ends, begin);
     while (end < count && (end == begin || ends[end] - first <= SMALLEST_TASK)) end++;
-#pragma omp task firstprivate(dissection, ends, begin, end) if (end < count)
+#pragma omp task firstprivate(dissection, ends, begin, end, kept) if (count > 1)
     for (int32_t run = begin; run < end; run++)
-      dissect_run(dissection, run > 0 ? ends[run - 1] : 0, ends[run]);
+      if (run != kept) dissect_run(dissection, ends, run, false);
   }
+  if (count > 0) dissect_run(dissection, ends, kept, true);
 }
 
 static void run(struct dissection *dissection, int32_t *ends) {
@@ -104,8 +122,9 @@ static void run(struct dissection *dissection, int32_t *ends) {
       dissect_runs(dissection, ends, count);
     }
 #pragma omp barrier
-#pragma omp single
+#pragma omp master
     {
+      take_back(dissection);
       dissected = seconds_now();
       (void)sort_separators(team_workspace(&dissection->team), dissection,
                             MIN(1 + n / PIECE_SIZE, 4 * dissection->team.size));
@@ -118,8 +137,10 @@ static void run(struct dissection *dissection, int32_t *ends) {
   profile->sort = seconds_now() - dissected;
 }
 
-static ilium_status allocate(struct context *context, struct dissection *d) {
-  const int64_t n = d->input->n, entries = d->input->starts[n];
+ilium_status dissection_allocate(struct context *context, int32_t n,
+                                 struct dissection *dissection) {
+  struct dissection *d = dissection;
+  const int64_t entries = d->input->starts[n];
   for (int s = 0; s < 2; s++) {
     struct store *store = &d->stores[s];
     store->vertices = NEW(context, struct vertex, n);
@@ -139,7 +160,9 @@ static ilium_status allocate(struct context *context, struct dissection *d) {
                      &d->team);
 }
 
-static void release(struct dissection *d) {
+ilium_status dissection_end(struct dissection *dissection, ilium_status status) {
+  struct dissection *d = dissection;
+  if (d->team.failed) status = d->team.cancelled ? ILIUM_CANCELLED : OUT_OF_MEMORY(d->team.context);
   for (int s = 0; s < 2; s++) {
     memory_free(d->stores[s].vertices);
     memory_free(d->stores[s].neighbours);
@@ -151,19 +174,20 @@ static void release(struct dissection *d) {
   memory_free(d->distances);
   memory_free(d->separator_sizes);
   team_free(&d->team);
+  return status;
 }
 
 ilium_status order_by_dissection(struct context *context, const struct pattern *graph,
                                  const struct dissection_request *request, int32_t *order,
                                  int32_t *heaviest_separator) {
-  struct dissection dissection = {.input = graph, .request = request, .order = order};
+  struct dissection dissection = {
+      .input = graph, .request = request, .outline.size = graph->n, .order = order};
   int32_t *ends = NEW(context, int32_t, graph->n);
-  ilium_status status = ends ? allocate(context, &dissection) : OUT_OF_MEMORY(context);
+  ilium_status status =
+      ends ? dissection_allocate(context, graph->n, &dissection) : OUT_OF_MEMORY(context);
   if (status == ILIUM_OK) run(&dissection, ends);
-  if (dissection.team.failed)
-    status = dissection.team.cancelled ? ILIUM_CANCELLED : OUT_OF_MEMORY(context);
   *heaviest_separator = dissection.heaviest_separator;
   memory_free(ends);
-  release(&dissection);
-  return status;
+  status = dissection_end(&dissection, status);
+  return request->crew ? request->crew->end(request->crew, status) : status;
 }

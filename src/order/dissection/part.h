@@ -16,6 +16,21 @@ struct store {
   int32_t *labels; /* each vertex's place in the breadth-first numbering */
 };
 
+/* What a part's treatment takes from the whole graph, of which the input may be a branch. */
+struct outline {
+  int32_t size, largest_component;
+  int32_t origin; /* the whole order's position for this one's first */
+};
+
+/* A part that another process has. */
+struct loan {
+  int helper;
+  int32_t first, n;
+  const int32_t *vertices;
+};
+
+enum { MOST_LOANS = 32 };
+
 struct dissection {
   const struct pattern *input;
   const struct dissection_request *request;
@@ -26,7 +41,9 @@ struct dissection {
   struct distances *distances; /* by label */
   int32_t *order;
   int32_t *separator_sizes; /* by position: nonzero where a separator starts */
-  int32_t largest_component;
+  struct outline outline;
+  struct loan loans[MOST_LOANS];
+  int loan_count;
   _Atomic int32_t heaviest_separator;
   double started; /* when the first part was ready, for the profile */
 };
@@ -60,7 +77,7 @@ static inline struct part part_at(const struct dissection *dissection, int depth
 
 /* A part of n vertices is cut into about twice its share of the pieces. */
 static inline int pieces_for(const struct dissection *dissection, int32_t n) {
-  const int64_t share = 2 * (int64_t)MAX_PIECES * n / dissection->input->n;
+  const int64_t share = 2 * (int64_t)MAX_PIECES * n / dissection->outline.size;
   return (int)MAX(1, MIN(MIN(share, MAX_PIECES), n / PIECE_SIZE));
 }
 
@@ -74,6 +91,19 @@ prefetch_lists(const struct pattern *input, const int32_t *vertices, int32_t k, 
   __builtin_prefetch(&input->indices[range[0]]);
   __builtin_prefetch(&input->indices[range[1]]);
 }
+
+/* dissection.c. The first makes room for the input's first n vertices. The second frees it, after a
+ * failure too, and gives the status of all. */
+ilium_status dissection_allocate(struct context *context, int32_t n, struct dissection *dissection);
+ilium_status dissection_end(struct dissection *dissection, ilium_status status);
+
+/* Only the calling thread may use the crew. */
+void dissect(struct dissection *dissection, struct part part, bool uses_crew);
+
+/* branch.c. Gives a part to some of the crew, and waits for the outcomes of all such. */
+bool hand_over(struct workspace *workspace, struct dissection *dissection, const struct part *part,
+               int helpers);
+void take_back(struct dissection *dissection);
 
 /* components.c. Labels the vertices breadth first, which keeps neighbours close in memory however
  * the input was numbered. `ends` receives where each run of whole components ends: a run is either

@@ -9,6 +9,10 @@ enum { MAX_PIECES = 16, MOST_TASKS = 512, SMALLEST_TASK = 1000, SMALLEST_HALF = 
 enum { STEPS_PER_ENTRY = 4, PREFETCH_DISTANCE = 8 };
 #define PIECE_SIZE 4096
 
+/* A branch takes a few milliseconds from this size on, and a sleeping process a tenth of one to
+ * wake. */
+enum { SMALLEST_BRANCH = 2000 };
+
 /* Leaves of 120 vertices save 0.2% of the operations for a tenth more time; 300 cost 0.2% more.
  * The depth is reached only if separators keep cutting off slivers. */
 #define LEAF_SIZE 200

@@ -94,7 +94,8 @@ static void announce(struct member *member, struct command *command) {
   command->threads = member->context->threads;
   command->milestone = progress_milestone(member);
   command->device_limit = member->context->device_limit;
-  team_await(&member->team, command, sizeof *command);
+  MPI_Request request = team_post_broadcast(&member->team, command, sizeof *command);
+  team_wait(&member->team, 1, &request);
 }
 
 static ilium_status give(struct peers *peers, struct call call, struct command command) {
@@ -109,7 +110,9 @@ ilium_status member_serve(struct member *member) {
   for (;;) {
     struct command command = {.kind = DO_DISMISS};
     struct visit visit;
-    team_await(&member->team, &command, sizeof command);
+    MPI_Request request = team_post_broadcast(&member->team, &command, sizeof command);
+    for (int giver; (giver = team_doze(&member->team, &request, true)) != NO_RANK;)
+      run_errand(member, giver);
     if (command.kind == DO_DISMISS || member->team.error)
       return team_agree(&member->team, ILIUM_OK);
     member->context->threads = visit_begin(&visit, command.threads);
@@ -125,8 +128,8 @@ ilium_status member_dismiss(struct member *member, ilium_status status) {
   return team_agree(&member->team, status);
 }
 
-void member_settle(struct member *member) {
-  (void)give(&member->peers, (struct call){0}, (struct command){.kind = DO_AGREE});
+ilium_status member_settle(struct member *member) {
+  return give(&member->peers, (struct call){0}, (struct command){.kind = DO_AGREE});
 }
 
 static ilium_status place(struct peers *peers, struct team_choices choices) {
@@ -187,10 +190,11 @@ ilium_status member_create(struct context *context, MPI_Comm communicator,
     free(member);
     return status;
   }
-  *member = (struct member){
-      .peers = {team.count, &member->device, NULL, place, plan, factor, substitute, measure},
-      .team = team,
-      .context = context};
+  *member = (struct member){.peers = {team.count, &member->device, &member->crew, place, plan,
+                                      factor, substitute, measure},
+                            .team = team,
+                            .crew = crew_of(&team),
+                            .context = context};
   member->team.context = context;
   context->threads = team.threads;
   if (team.count > 1) {

@@ -7,6 +7,7 @@
 #ifndef ILIUM_RUNTIME_MPI_MEMBER_H
 #define ILIUM_RUNTIME_MPI_MEMBER_H
 
+#include "order/dissection/crew.h"
 #include "plan/ranks/scheduler.h"
 #include "plan/ranks/stream.h"
 #include "runtime/mpi/timeline.h"
@@ -150,12 +151,13 @@ struct member {
   struct peers peers; /* first, so that a pointer to it is to the member */
   struct call call;
   struct team team;
+  struct crew crew;
   struct context *context;
   struct device device;
   struct machine machine;
   int mapping; /* the option, as it was at the analysis */
   bool sends_from_device;
-  bool is_obeying; /* a command is under way */
+  bool is_obeying; /* a command or an errand is under way */
   struct listener listener;
   struct load load;
   struct timeline timeline;
@@ -199,8 +201,12 @@ ilium_status member_dismiss(struct member *member, ilium_status status);
   (progress_begin(member, phase),                                                                  \
    is_leader(member) ? member_dismiss(member, call) : member_serve(member))
 
-/* The leader, between commands, ends an alarm that it has heard. */
-void member_settle(struct member *member);
+/* The leader, between commands, ends an alarm, and learns its reason. */
+ilium_status member_settle(struct member *member);
+
+/* crew.c */
+struct crew crew_of(const struct team *team);
+void run_errand(struct member *member, int giver);
 
 /* progress.c. The first is collective. The leader sends its milestone with each command, and the
  * others follow it. */

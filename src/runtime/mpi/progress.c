@@ -12,7 +12,7 @@ static int relay(void *user, const char *phase, double fraction) {
   if (!team_hears_alarm(&member->team))
     return listener->progress &&
            listener->progress(listener->user, phase, fraction * (1 - listener->later_share));
-  if (is_leader(member) && !member->is_obeying) member_settle(member);
+  if (is_leader(member) && !member->is_obeying) (void)member_settle(member);
   return 1;
 }
 
@@ -38,7 +38,7 @@ void progress_begin(struct member *member, const char *phase) {
 struct milestone progress_milestone(struct member *member) {
   const struct context *context = member->context;
   struct listener *listener = &member->listener;
-  if (context->progress != relay) {
+  if (is_leader(member) && context->progress != relay) {
     listener->progress = context->progress;
     listener->user = context->progress_user;
     connect_relay(member, listener->progress || listener->on_any_rank);

@@ -154,16 +154,24 @@ void team_broadcast(struct team *team, int root, void *data, int64_t bytes) {
 }
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows no MPI_Test, and no later wait */
-void team_await(struct team *team, void *data, int bytes) {
+MPI_Request team_post_broadcast(struct team *team, void *data, int bytes) {
   MPI_Request request = MPI_REQUEST_NULL;
-  const double start = seconds_now();
   CALL(team, MPI_Ibcast(data, bytes, MPI_BYTE, LEADER, team->ranks, &request));
-  for (int arrived = 0; !arrived && !team->error;) {
-    if (team->rank != LEADER && seconds_now() > start + EAGER_SECONDS) {
-      if (team->raised == ILIUM_OK) team_raise_alarm(team, context_poll(team->context));
-      (void)nanosleep(&NAP, NULL);
-    }
-    CALL(team, MPI_Test(&request, &arrived, MPI_STATUS_IGNORE));
+  return request;
+}
+
+int team_doze(struct team *team, MPI_Request *request, bool takes_errands) {
+  const double start = seconds_now();
+  for (int has_ended = 0, is_asked = 0;;) {
+    MPI_Status errand;
+    CALL(team, MPI_Test(request, &has_ended, MPI_STATUS_IGNORE));
+    if (has_ended || team->error) return NO_RANK;
+    if (takes_errands)
+      CALL(team, MPI_Iprobe(MPI_ANY_SOURCE, TAG_ERRAND, team->ranks, &is_asked, &errand));
+    if (is_asked) return errand.MPI_SOURCE;
+    if (seconds_now() < start + EAGER_SECONDS) continue;
+    if (team->raised == ILIUM_OK) team_raise_alarm(team, context_poll(team->context));
+    (void)nanosleep(&NAP, NULL);
   }
 }
 

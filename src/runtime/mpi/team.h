@@ -12,10 +12,19 @@
 #include <mpi.h>
 
 /* The rank that holds the matrix and makes the decisions. */
-enum { LEADER = 0 };
+enum { LEADER = 0, NO_RANK = -1 };
 
 /* A program's messages take the tags from TAG_STRIPS on. */
-enum tag { TAG_PACKET, TAG_CONTRIBUTION, TAG_SUM, TAG_SOLUTION, TAG_ALARM, TAG_STRIPS };
+enum tag {
+  TAG_PACKET,
+  TAG_CONTRIBUTION,
+  TAG_SUM,
+  TAG_SOLUTION,
+  TAG_ALARM,
+  TAG_ERRAND,
+  TAG_BRANCH,
+  TAG_STRIPS
+};
 
 struct team {
   struct context *context;
@@ -58,9 +67,12 @@ void team_send(struct team *team, int peer, int tag, const void *data, int64_t b
 void team_receive(struct team *team, int peer, int tag, void *data, int64_t bytes);
 void team_broadcast(struct team *team, int root, void *data, int64_t bytes);
 
-/* As a small broadcast from the leader, for which the others sleep if it is long in coming.
- * Their callbacks are still heard. */
-void team_await(struct team *team, void *data, int bytes);
+/* Starts a small broadcast from the leader. */
+MPI_Request team_post_broadcast(struct team *team, void *data, int bytes);
+
+/* Waits for a request, asleep if that takes long, and with the rank's callback still heard. Gives
+ * NO_RANK or, if asked to, a rank that has sent an errand meanwhile. */
+int team_doze(struct team *team, MPI_Request *request, bool takes_errands);
 
 /* In place, on every rank. */
 void team_reduce(struct team *team, void *data, int count, MPI_Datatype type, MPI_Op operation);

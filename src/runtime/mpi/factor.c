@@ -215,9 +215,9 @@ static ilium_status factor_together(struct member *member, const struct command 
   TRY(team_agree(&member->team, prepare(member, scheduler)));
   load->has_numbers = true;
   if (command->traces) timeline_start(member->context, timeline);
-  const double largest_entry =
-      is_leader(member) ? FOR_SCALAR(load->share.scalar, deal_values)(member) : 0;
-  scatter_entries(member, load->values, bytes_of(member, 1));
+  double largest_entry = 0;
+  deal(member, load->values, bytes_of(member, 1), FOR_SCALAR(load->share.scalar, fill_values),
+       &largest_entry);
   timeline_mark(timeline, DEALING);
 
   const double done = forest_share(member);

@@ -10,7 +10,7 @@ struct loader {
   struct tree copy;     /* of the leader's, or the grid's outline */
   struct blocks blocks; /* the leader's, or a copy */
   struct assignment assignment;
-  int32_t *row_position, *column_position;
+  struct dealer dealer;
   int32_t *rows, *columns; /* the positions of each entry, in the order of the values */
 };
 
@@ -112,61 +112,39 @@ static ilium_status list_owned(struct member *member, const struct assignment *a
   return ILIUM_OK;
 }
 
-/* The first pass counts the entries of each list, and the second gives them their slots. */
-static void pass_over_entries(const struct loader *loader, bool counting) {
-  const struct member *member = loader->member;
-  const struct assignment *assignment = &loader->assignment;
+static void fill_rows(const struct member *member, int32_t first, int32_t end, void *round,
+                      void *positions) {
   const struct pattern *rows = member->call.request->rows;
-  const struct directory *directory = &member->load.directory;
-  for (int32_t row = 0; row < rows->n; ++row)
-    for (int64_t e = rows->starts[row]; e < rows->starts[row + 1]; ++e) {
-      const int32_t i = loader->row_position[row], j = loader->column_position[rows->indices[e]];
-      int64_t *slot = &directory->slots[e];
-      if (i < j && assignment->method != METHOD_LU) {
-        *slot = -1;
-      } else if (counting) {
-        *slot = 2 * (int64_t)entry_owner(assignment, member->load.share.tile, i, j) +
-                entry_is_in_top(assignment, i, j);
-        ++directory->entry_starts[*slot + 2];
-      } else {
-        *slot = directory->entry_starts[*slot + 1]++;
-        loader->rows[*slot] = i;
-        loader->columns[*slot] = j;
-      }
-    }
+  const int32_t *slots = member->load.directory.slots;
+  for (int32_t row = first; row < end; ++row)
+    for (int64_t e = rows->starts[row]; e < rows->starts[row + 1]; ++e)
+      if (slots[e] != NOT_DEALT) ((int32_t *)round)[slots[e]] = ((const int32_t *)positions)[row];
 }
 
-static ilium_status allocate_entries(struct loader *loader, int64_t count) {
+static void fill_columns(const struct member *member, int32_t first, int32_t end, void *round,
+                         void *positions) {
+  const struct pattern *rows = member->call.request->rows;
+  const int32_t *slots = member->load.directory.slots;
+  for (int64_t e = rows->starts[first]; e < rows->starts[end]; ++e)
+    if (slots[e] != NOT_DEALT)
+      ((int32_t *)round)[slots[e]] = ((const int32_t *)positions)[rows->indices[e]];
+}
+
+static ilium_status allocate_entries(struct loader *loader) {
   struct context *context = loader->member->context;
+  struct load *load = &loader->member->load;
+  const int64_t count = load->entries[0] + load->entries[1];
   loader->rows = NEW(context, int32_t, count);
   loader->columns = NEW(context, int32_t, count);
-  loader->member->load.values = NEW(context, char, bytes_of(loader->member, count));
-  return loader->rows && loader->columns && loader->member->load.values ? ILIUM_OK
-                                                                        : OUT_OF_MEMORY(context);
+  load->values = NEW(context, char, bytes_of(loader->member, count));
+  return loader->rows && loader->columns && load->values ? ILIUM_OK : OUT_OF_MEMORY(context);
 }
 
-static ilium_status open_directory(struct loader *loader) {
-  struct member *member = loader->member;
-  struct context *context = member->context;
-  const struct layout *layout = member->call.layout;
+static ilium_status open_directory(struct member *member) {
   struct directory *directory = &member->load.directory;
-  const int64_t lists = 2 * (int64_t)member->team.count;
-  directory->slots = NEW(context, int64_t, member->call.request->rows->starts[layout->n]);
-  directory->entry_starts = NEW_ZEROED(context, int64_t, lists + 2);
-  directory->owned = NEW(context, int32_t, layout->n);
-  directory->owned_starts = NEW_ZEROED(context, int32_t, member->team.count + 1);
-  loader->row_position = NEW(context, int32_t, layout->n);
-  loader->column_position = NEW(context, int32_t, layout->n);
-  if (!directory->slots || !directory->entry_starts || !directory->owned ||
-      !directory->owned_starts || !loader->row_position || !loader->column_position)
-    return OUT_OF_MEMORY(context);
-  for (int32_t k = 0; k < layout->n; ++k)
-    loader->row_position[layout->rows[k]] = loader->column_position[layout->columns[k]] = k;
-  pass_over_entries(loader, true);
-  for (int64_t k = 1; k <= lists; ++k) directory->entry_starts[k + 1] += directory->entry_starts[k];
-  TRY(allocate_entries(loader, directory->entry_starts[lists + 1]));
-  pass_over_entries(loader, false);
-  return ILIUM_OK;
+  directory->owned = NEW(member->context, int32_t, member->call.layout->n);
+  directory->owned_starts = NEW_ZEROED(member->context, int32_t, member->team.count + 1);
+  return directory->owned && directory->owned_starts ? ILIUM_OK : OUT_OF_MEMORY(member->context);
 }
 
 static ilium_status plan_share(struct loader *loader, const struct command *command) {
@@ -180,12 +158,11 @@ static ilium_status plan_share(struct loader *loader, const struct command *comm
                   &load->share));
   TRY(program_build(member->context, &load->share, &member->machine, &load->program));
   TRY(list_owned(member, &loader->assignment));
-  return is_leader(member) ? open_directory(loader) : ILIUM_OK;
+  return is_leader(member) ? open_directory(member) : ILIUM_OK;
 }
 
-/* The leader learns what each rank owns, and each rank how many entries it gets. */
-static ilium_status exchange_lists(struct loader *loader) {
-  struct member *member = loader->member;
+/* The leader learns what each rank owns. */
+static void gather_owned(struct member *member) {
   struct team *team = &member->team;
   struct load *load = &member->load;
   const struct directory *directory = &load->directory;
@@ -194,38 +171,17 @@ static ilium_status exchange_lists(struct loader *loader) {
   if (!is_leader(member)) {
     team_send(team, LEADER, TAG_PACKET, &load->owned_count, index);
     team_send(team, LEADER, TAG_PACKET, load->owned, load->owned_count * index);
-    team_receive(team, LEADER, TAG_PACKET, load->entries, sizeof load->entries);
-    return allocate_entries(loader, load->entries[0] + load->entries[1]);
+    return;
   }
   memcpy(directory->owned, load->owned, (size_t)(load->owned_count * index));
   directory->owned_starts[1] = load->owned_count;
-  for (int rank = 0; rank < team->count; ++rank) {
-    const int64_t *starts = directory->entry_starts + 2 * (int64_t)rank;
-    const int64_t entries[2] = {starts[1] - starts[0], starts[2] - starts[1]};
-    if (rank == LEADER) {
-      memcpy(load->entries, entries, sizeof entries);
-      continue;
-    }
+  for (int rank = 1; rank < team->count; ++rank) {
     int32_t count = 0;
     team_receive(team, rank, TAG_PACKET, &count, index);
     team_receive(team, rank, TAG_PACKET, directory->owned + directory->owned_starts[rank],
                  count * index);
-    team_send(team, rank, TAG_PACKET, entries, sizeof entries);
     directory->owned_starts[rank + 1] = directory->owned_starts[rank] + count;
     load->largest_packet = MAX(load->largest_packet, count);
-  }
-  return ILIUM_OK;
-}
-
-void scatter_entries(struct member *member, void *array, int64_t size) {
-  const struct load *load = &member->load;
-  if (!is_leader(member))
-    team_receive(&member->team, LEADER, TAG_PACKET, array,
-                 (load->entries[0] + load->entries[1]) * size);
-  for (int rank = 1; is_leader(member) && rank < member->team.count; ++rank) {
-    const int64_t *starts = load->directory.entry_starts + 2 * (int64_t)rank;
-    team_send(&member->team, rank, TAG_PACKET, (char *)array + starts[0] * size,
-              (starts[2] - starts[0]) * size);
   }
 }
 
@@ -290,9 +246,12 @@ static ilium_status load_together(struct loader *loader, const struct command *c
   struct team *team = &member->team;
   TRY((command->blocks.grid.band_count > 0 ? share_grid : share_tree)(loader, command));
   TRY(team_agree(team, team->error ? ILIUM_OK : plan_share(loader, command)));
-  TRY(team_agree(team, exchange_lists(loader)));
-  scatter_entries(member, loader->rows, sizeof(int32_t));
-  scatter_entries(member, loader->columns, sizeof(int32_t));
+  gather_owned(member);
+  loader->dealer.assignment = &loader->assignment;
+  TRY(plan_dealing(member, &loader->dealer));
+  TRY(team_agree(team, allocate_entries(loader)));
+  deal(member, loader->rows, sizeof(int32_t), fill_rows, loader->dealer.row_position);
+  deal(member, loader->columns, sizeof(int32_t), fill_columns, loader->dealer.column_position);
   TRY(team_agree(team, team->error ? ILIUM_OK : take_entries(loader)));
   int compresses = member->load.forest.factors.compresses;
   team_reduce(team, &compresses, 1, MPI_INT, MPI_MAX);
@@ -308,8 +267,8 @@ ilium_status member_load(struct member *member, const struct command *command) {
   tree_free(&loader.copy);
   if (!is_leader(member)) blocks_free(&loader.blocks);
   assignment_free(&loader.assignment);
-  memory_free(loader.row_position);
-  memory_free(loader.column_position);
+  memory_free(loader.dealer.row_position);
+  memory_free(loader.dealer.column_position);
   memory_free(loader.rows);
   memory_free(loader.columns);
   if (status != ILIUM_OK) load_free(&member->load);
@@ -337,7 +296,11 @@ void load_free(struct load *load) {
   share_free(&load->share);
   void *const arrays[] = {load->forest.ones,
                           load->directory.slots,
-                          load->directory.entry_starts,
+                          load->directory.first_rows,
+                          load->directory.list_starts,
+                          load->directory.buffers,
+                          load->directory.requests,
+                          load->lengths,
                           load->directory.owned,
                           load->directory.owned_starts,
                           load->values,

@@ -98,11 +98,18 @@ struct sweep_room {
   struct holding blocks;
 };
 
-/* The leader's account of who has what. */
+enum { NOT_DEALT = -1 };
+
+/* The leader's account of who has what. deal.c explains the first part. */
 struct directory {
-  int64_t *slots;        /* by matrix entry: its place in `values`, or -1 */
-  int64_t *entry_starts; /* by rank and then by forest and top */
-  int32_t *owned;        /* all ranks' lists, end to end */
+  int32_t *slots;       /* by matrix entry, or NOT_DEALT */
+  int32_t *first_rows;  /* by round */
+  int32_t *list_starts; /* by round and list */
+  int64_t largest_round;
+  char *buffers;
+  MPI_Request *requests; /* by buffer and list */
+
+  int32_t *owned; /* all ranks' lists, end to end */
   int32_t *owned_starts;
 };
 
@@ -114,8 +121,10 @@ struct load {
   struct top top;
   struct directory directory;
   struct sweep_room room;
-  int64_t entries[2]; /* of the forest, and of the top */
-  char *values;       /* the rank's; the leader's go on with all the others' */
+  int64_t entries[2];    /* of the forest, and of the top */
+  int32_t (*lengths)[2]; /* their parts in each round of dealing */
+  int64_t round_count;
+  char *values;
   int32_t *owned;     /* positions of the whole tree */
   int32_t *owned_top; /* those past the forest's pivots, as the top's */
   int32_t owned_count, largest_packet;
@@ -230,8 +239,18 @@ ilium_status plan_forest(struct member *member);
 void load_free(struct load *load);
 void sweep_room_free(struct sweep_room *room);
 
-/* Sends each rank its part of the leader's array, which has `size` bytes for each entry. */
-void scatter_entries(struct member *member, void *array, int64_t size);
+/* deal.c. The positions are the leader's, and the caller frees them. */
+struct dealer {
+  const struct assignment *assignment;
+  int32_t *row_position, *column_position;
+};
+
+/* Both are collective. The second gives each rank `size` bytes, at most a scalar's, for each of its
+ * entries. On the leader, `fill` writes them to the slots of the rows first .. end. */
+typedef void (*deal_fill)(const struct member *member, int32_t first, int32_t end, void *round,
+                          void *argument);
+ilium_status plan_dealing(struct member *member, struct dealer *dealer);
+void deal(struct member *member, void *own, int64_t size, deal_fill fill, void *argument);
 
 /* Makes room for packets with this many bytes for each position. */
 ilium_status reserve_packet(struct member *member, int64_t bytes);
@@ -264,8 +283,9 @@ void mover_finish(struct mover *mover);
 /* Adds the children's contributions to a spread front, with the rest of its group. */
 void assemble_front(struct mover *mover, const struct spread_front *front);
 
-/* The leader scales the matrix into all ranks' values. Gives the largest. */
-DECLARE_TYPED(double, deal_values, struct member *member);
+/* A deal_fill with the scaled values, which raises the double at `largest` to theirs. */
+DECLARE_TYPED(void, fill_values, const struct member *member, int32_t first, int32_t end,
+              void *round, void *largest);
 
 /* member_substitute, once there is room. Gives the rank's own status. */
 DECLARE_TYPED(ilium_status, substitute_together, struct member *member,

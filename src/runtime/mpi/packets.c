@@ -5,24 +5,26 @@
 
 #include <string.h>
 
-double TYPED(deal_values)(struct member *member) {
+void TYPED(fill_values)(const struct member *member, int32_t first, int32_t end, void *round,
+                        void *largest) {
   const struct matrix_tables *matrix = member->call.matrix;
   const struct factor_tables *factors = member->call.factors;
-  const int64_t *slots = member->load.directory.slots;
-  scalar *dealt = (scalar *)member->load.values;
-  double largest = 0;
+  const int32_t *slots = member->load.directory.slots;
+  const int64_t entries = matrix->starts[end] - matrix->starts[first];
+  scalar *dealt = round;
+  double most = *(double *)largest;
 #pragma omp parallel for reduction(max                                                             \
-                                   : largest)                                                      \
-    num_threads(context_threads_for(member->context, matrix->entries))
-  for (int32_t i = 0; i < matrix->n; ++i)
+                                   : most)                                                         \
+    num_threads(context_threads_for(member->context, entries))
+  for (int32_t i = first; i < end; ++i)
     for (int64_t e = matrix->starts[i]; e < matrix->starts[i + 1]; ++e) {
-      if (slots[e] < 0) continue;
+      if (slots[e] == NOT_DEALT) continue;
       const scalar value = scaled_element(matrix->scalar, matrix->values, e, factors->row_scale[i],
                                           factors->column_scale[matrix->columns[e]]);
       dealt[slots[e]] = value;
-      largest = MAX(largest, is_finite(value) ? magnitude(value) : INFINITY);
+      most = MAX(most, is_finite(value) ? magnitude(value) : INFINITY);
     }
-  return largest;
+  *(double *)largest = most;
 }
 
 /* The leader's vectors at one end of a substitution. A packet holds each vector's part in turn. */

@@ -6,10 +6,12 @@
 
 #include <math.h>
 
-/* Microseconds: for a message, for a launch and the wait for it, to queue a copy within a GPU, for
- * one thread of the leader to deal an entry of the matrix, and for a byte to cross the bus. */
-static const double LATENCY = 3, LAUNCH = 25, QUEUED_COPY = 5, DEALT_ENTRY = 4e-3,
-                    STAGED_BYTE = 2.5e-5;
+/* Microseconds: for a message, for a launch and the wait for it, to queue a copy within a GPU, and
+ * for a byte to cross the bus. */
+static const double LATENCY = 3, LAUNCH = 25, QUEUED_COPY = 5, STAGED_BYTE = 2.5e-5;
+
+/* For one thread of the leader to deal an entry of the matrix, and for a byte to leave it. */
+static const double DEALT_ENTRY = 3e-3, DEALT_BYTE = 1e-4;
 
 /* For a byte to be assembled or cleared, on a GPU and on the host. */
 static const double ASSEMBLED_BYTE[2] = {5e-6, 2e-4}, CLEARED_BYTE[2] = {1e-6, 1e-4};
@@ -181,6 +183,7 @@ static ilium_status pass_messages_on(struct simulation *simulation, struct playe
 
 /* Plays a rank until time passes for it, or it has to wait. */
 static ilium_status play(struct simulation *simulation, struct player *player) {
+  const struct cluster *cluster = simulation->cluster;
   const double now = player->clock;
   scheduler_finish_batch(&player->scheduler, &player->batch);
   player->batch.count = 0;
@@ -193,7 +196,7 @@ static ilium_status play(struct simulation *simulation, struct player *player) {
     }
     scheduler_collect(&player->scheduler, &player->batch);
     if (player->batch.count == 0) return ILIUM_OK;
-    player->clock += player->batch.time + (simulation->cluster->on_host ? 0 : LAUNCH);
+    player->clock += cluster->pace * player->batch.time + (cluster->on_host ? 0 : LAUNCH);
   }
   return wake(simulation, player->share.rank, player->clock);
 }
@@ -218,7 +221,7 @@ static ilium_status enter(struct simulation *simulation, const struct assignment
   if (!player->messages) return OUT_OF_MEMORY(context);
   const int64_t cleared = share->panel_size + (cluster->on_host ? player->layout.size : 0);
   player->assembling = NO_TASK;
-  player->clock = start + player->plan.schedule.predicted_time +
+  player->clock = start + cluster->pace * player->plan.schedule.predicted_time +
                   (double)cleared * simulation->size * CLEARED_BYTE[cluster->on_host];
   return wake(simulation, rank, player->clock);
 }
@@ -228,9 +231,10 @@ static ilium_status simulate(struct simulation *simulation, struct assignment *a
   const struct cluster *cluster = simulation->cluster;
   if (!simulation->players || !simulation->tallies) return OUT_OF_MEMORY(simulation->context);
   TRY(assign_fronts(simulation->context, cluster->mapping, cluster->ranks, assignment));
+  const double dealing =
+      (double)entries * fmax(DEALT_ENTRY / cluster->threads, DEALT_BYTE * simulation->size);
   for (int32_t rank = 0; rank < cluster->ranks; ++rank)
-    TRY(enter(simulation, assignment, rank,
-              cluster->ranks > 1 ? DEALT_ENTRY * (double)entries : 0));
+    TRY(enter(simulation, assignment, rank, cluster->ranks > 1 ? dealing : 0));
   while (simulation->alarms.count > 0) {
     const struct heap_entry alarm = heap_pop(&simulation->alarms);
     struct player *player = &simulation->players[alarm.item];

@@ -9,6 +9,8 @@ struct cluster {
   int32_t ranks;
   enum mapping mapping;
   const struct machine *machine; /* of each rank */
+  double pace;                   /* its time for a computation, over the estimate */
+  int threads;                   /* on its host */
   bool on_host;
   bool staged;       /* messages pass through the host, which is not the device */
   double link_bytes; /* what a rank can send in a second */

@@ -70,6 +70,18 @@ class Threads(OnRanks, test_cases.CommandTest):
         self.assertLessEqual(run["refinement_steps"], 1)
 
 
+class Grids(OnRanks, test_cases.CommandTest):
+    def test_strips_are_passed_on_in_wide_grids(self):
+        """Eight ranks make two squares, and a strip has more receivers than one rank serves."""
+        self.ranks, self.mapping = 1, "2d"
+        self.report("generate", "poisson3d", "20", "-o", "a.mtx")
+        for self.ranks, method in [(8, "lu"), (8, "cholesky"), (8, "ldlt"), (7, "lu")]:
+            with self.subTest(method, ranks=self.ranks):
+                run = self.solve("a.mtx", "--method", method, "--device", "cpu", "--threads", "1")
+                self.assertLessEqual(run["backward_error"], 1e-14)
+                self.assertEqual(run["refinement_steps"], 0)
+
+
 class Trace(OnRanks, test_cases.CommandTest):
     ranks = 3
 

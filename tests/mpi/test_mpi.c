@@ -234,6 +234,27 @@ static void contributions_are_summed_before_they_are_sent(void **state) {
   free(sample.a);
 }
 
+/* On a 2 x 2 grid one other rank needs each entry of the factors. The rest of what is sent is room
+ * for diagonal blocks, and those blocks. */
+static void each_entry_of_a_dense_lu_travels_once(void **state) {
+  (void)state;
+  if (target() != CPU || world_size != 4) return;
+  const int n = 900;
+  struct sample sample = blank_sample((struct recipe){UNSYMMETRIC, ILIUM_DOUBLE, n, n, false});
+  for (int j = 0; j < n; ++j)
+    for (int i = 0; i < n; ++i) AT(&sample, i, j) = i == j ? 4 * n : i < j ? 2 : 1;
+  struct party party;
+  assert_true(gather_party(&party, world_size, &sample, 0));
+  OK(&party, ilium_mpi_set(party.solver, "ordering", "natural"));
+  OK(&party, analyze_part(&party));
+  OK(&party, factor_part(&party));
+  OK(&party, solve_parts(&party, ILIUM_TRANSPOSE, 1, NULL));
+  assert_true(figure(&party, "fronts") == 1);
+  assert_true(figure(&party, "sent_bytes") < 1.5 * n * n * sizeof(double));
+  end_party(&party);
+  free(sample.a);
+}
+
 static void refactoring_repeats_bit_for_bit(void **state) {
   (void)state;
   struct sample sample = drawn(UNSYMMETRIC, 0, scaled_down(500, 100));
@@ -613,6 +634,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(every_method_and_type_solves),
       cmocka_unit_test(blocks_are_shared_too),
       cmocka_unit_test(contributions_are_summed_before_they_are_sent),
+      cmocka_unit_test(each_entry_of_a_dense_lu_travels_once),
       cmocka_unit_test(refactoring_repeats_bit_for_bit),
       cmocka_unit_test(failed_pivots_are_delayed),
       cmocka_unit_test(every_feature_works_on_ranks),

@@ -28,7 +28,7 @@ static ilium_status prepare(struct member *member, struct scheduler *scheduler) 
     TRY(check_host_memory(member));
     TRY(top_allocate(member));
   }
-  TRY(reserve_packet(member, bytes_of(member, 1)));
+  TRY(reserve_packet(member, bytes_of(member, member->load.largest_packet)));
   TRY(context_progress(member->context, "factor", 0));
   return scheduler_start(member->context, &member->load.program, &member->machine, scheduler);
 }

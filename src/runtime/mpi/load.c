@@ -130,21 +130,34 @@ static void fill_columns(const struct member *member, int32_t first, int32_t end
       ((int32_t *)round)[slots[e]] = ((const int32_t *)positions)[rows->indices[e]];
 }
 
-static ilium_status allocate_entries(struct loader *loader) {
-  struct context *context = loader->member->context;
-  struct load *load = &loader->member->load;
+/* For what the leader is about to send. */
+static ilium_status allocate_lists(struct loader *loader) {
+  struct member *member = loader->member;
+  struct context *context = member->context;
+  struct load *load = &member->load;
   const int64_t count = load->entries[0] + load->entries[1];
+  TRY(reserve_packet(member, bytes_of(member, MAX(load->largest_packet, member->team.count))));
   loader->rows = NEW(context, int32_t, count);
   loader->columns = NEW(context, int32_t, count);
-  load->values = NEW(context, char, bytes_of(loader->member, count));
-  return loader->rows && loader->columns && load->values ? ILIUM_OK : OUT_OF_MEMORY(context);
+  load->values = NEW(context, char, bytes_of(member, count));
+  for (int by = BY_ROWS; by <= BY_COLUMNS; ++by)
+    load->vector_places[by] = NEW(context, int32_t, load->owned_count);
+  const bool allocated = loader->rows && loader->columns && load->values &&
+                         load->vector_places[BY_ROWS] && load->vector_places[BY_COLUMNS];
+  return allocated ? ILIUM_OK : OUT_OF_MEMORY(context);
 }
 
 static ilium_status open_directory(struct member *member) {
+  struct context *context = member->context;
   struct directory *directory = &member->load.directory;
-  directory->owned = NEW(member->context, int32_t, member->call.layout->n);
-  directory->owned_starts = NEW_ZEROED(member->context, int32_t, member->team.count + 1);
-  return directory->owned && directory->owned_starts ? ILIUM_OK : OUT_OF_MEMORY(member->context);
+  const int32_t n = member->call.layout->n;
+  directory->owned = NEW(context, int32_t, n);
+  directory->owned_starts = NEW_ZEROED(context, int32_t, member->team.count + 1);
+  for (int by = BY_ROWS; by <= BY_COLUMNS; ++by)
+    directory->vector_places[by] = NEW(context, int32_t, n);
+  const bool allocated = directory->owned && directory->owned_starts &&
+                         directory->vector_places[BY_ROWS] && directory->vector_places[BY_COLUMNS];
+  return allocated ? ILIUM_OK : OUT_OF_MEMORY(context);
 }
 
 static ilium_status plan_share(struct loader *loader, const struct command *command) {
@@ -183,6 +196,40 @@ static void gather_owned(struct member *member) {
     directory->owned_starts[rank + 1] = directory->owned_starts[rank] + count;
     load->largest_packet = MAX(load->largest_packet, count);
   }
+}
+
+/* Gives each row, or column, the next place in its owner's packet, and tells the owners. `room`
+ * holds a packet of places, or one for each rank. */
+static void place_vectors(struct member *member, int by, int32_t *room) {
+  const struct directory *directory = &member->load.directory;
+  const struct layout *layout = member->call.layout;
+  const int32_t *unknowns = by == BY_ROWS ? layout->rows : layout->columns;
+  const int32_t *starts = directory->owned_starts;
+  int32_t *places = directory->vector_places[by];
+  for (int rank = 0; rank < member->team.count; ++rank) {
+    room[rank] = starts[rank];
+    for (int32_t k = starts[rank]; k < starts[rank + 1]; ++k)
+      places[unknowns[directory->owned[k]]] = rank;
+  }
+  for (int32_t i = 0; i < layout->n; ++i) places[i] = room[places[i]]++;
+  for (int rank = 0; rank < member->team.count; ++rank) {
+    int32_t *list = rank == LEADER ? member->load.vector_places[by] : room;
+    const int32_t count = starts[rank + 1] - starts[rank];
+    for (int32_t k = 0; k < count; ++k)
+      list[k] = places[unknowns[directory->owned[starts[rank] + k]]] - starts[rank];
+    if (rank != LEADER)
+      team_send(&member->team, rank, TAG_PACKET, list, count * (int64_t)sizeof *list);
+  }
+}
+
+static void share_vector_places(struct member *member) {
+  struct load *load = &member->load;
+  for (int by = BY_ROWS; by <= BY_COLUMNS; ++by)
+    if (is_leader(member))
+      place_vectors(member, by, (int32_t *)load->packet);
+    else
+      team_receive(&member->team, LEADER, TAG_PACKET, load->vector_places[by],
+                   load->owned_count * (int64_t)sizeof(int32_t));
 }
 
 ilium_status plan_forest(struct member *member) {
@@ -249,7 +296,8 @@ static ilium_status load_together(struct loader *loader, const struct command *c
   gather_owned(member);
   loader->dealer.assignment = &loader->assignment;
   TRY(plan_dealing(member, &loader->dealer));
-  TRY(team_agree(team, allocate_entries(loader)));
+  TRY(team_agree(team, allocate_lists(loader)));
+  share_vector_places(member);
   deal(member, loader->rows, sizeof(int32_t), fill_rows, loader->dealer.row_position);
   deal(member, loader->columns, sizeof(int32_t), fill_columns, loader->dealer.column_position);
   TRY(team_agree(team, team->error ? ILIUM_OK : take_entries(loader)));
@@ -277,7 +325,6 @@ ilium_status member_load(struct member *member, const struct command *command) {
 
 ilium_status reserve_packet(struct member *member, int64_t bytes) {
   struct load *load = &member->load;
-  bytes *= load->largest_packet;
   if (load->packet && bytes <= load->packet_bytes) return ILIUM_OK;
   memory_free(load->packet);
   load->packet = NEW(member->context, char, bytes);
@@ -306,6 +353,10 @@ void load_free(struct load *load) {
                           load->values,
                           load->owned,
                           load->owned_top,
+                          load->vector_places[BY_ROWS],
+                          load->vector_places[BY_COLUMNS],
+                          load->directory.vector_places[BY_ROWS],
+                          load->directory.vector_places[BY_COLUMNS],
                           load->packet};
   for (int k = 0; k < COUNT_OF(arrays); ++k) memory_free(arrays[k]);
   *load = (struct load){0};

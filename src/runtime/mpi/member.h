@@ -3,7 +3,9 @@
  * which every rank carries out, itself included.
  *
  * A rank "owns" the pivots of its forest and of its diagonal blocks. Whatever is known by position
- * travels to and from the leader in packets, in the order of the owner's list. */
+ * travels to and from the leader in packets, in the order of the owner's list. A packet of vectors
+ * is in the order of their rows instead, so that the leader reads and writes them straight through,
+ * and the ranks permute side by side. */
 #ifndef ILIUM_RUNTIME_MPI_MEMBER_H
 #define ILIUM_RUNTIME_MPI_MEMBER_H
 
@@ -99,6 +101,7 @@ struct sweep_room {
 };
 
 enum { NOT_DEALT = -1 };
+enum { BY_ROWS, BY_COLUMNS };
 
 /* The leader's account of who has what. deal.c explains the first part. */
 struct directory {
@@ -107,10 +110,11 @@ struct directory {
   int32_t *list_starts; /* by round and list */
   int64_t largest_round;
   char *buffers;
-  MPI_Request *requests; /* by buffer and list */
+  MPI_Request *requests; /* by buffer and list, or by rank */
 
   int32_t *owned; /* all ranks' lists, end to end */
   int32_t *owned_starts;
+  int32_t *vector_places[2]; /* by row, and by column: its place in all packets, end to end */
 };
 
 /* All that follows from one DO_LOAD. */
@@ -125,8 +129,9 @@ struct load {
   int32_t (*lengths)[2]; /* their parts in each round of dealing */
   int64_t round_count;
   char *values;
-  int32_t *owned;     /* positions of the whole tree */
-  int32_t *owned_top; /* those past the forest's pivots, as the top's */
+  int32_t *owned;            /* positions of the whole tree */
+  int32_t *owned_top;        /* those past the forest's pivots, as the top's */
+  int32_t *vector_places[2]; /* of each in a packet by rows, and in one by columns */
   int32_t owned_count, largest_packet;
   char *packet;
   int64_t packet_bytes;
@@ -252,7 +257,7 @@ typedef void (*deal_fill)(const struct member *member, int32_t first, int32_t en
 ilium_status plan_dealing(struct member *member, struct dealer *dealer);
 void deal(struct member *member, void *own, int64_t size, deal_fill fill, void *argument);
 
-/* Makes room for packets with this many bytes for each position. */
+/* Makes room for packets of this many bytes. */
 ilium_status reserve_packet(struct member *member, int64_t bytes);
 
 /* top.c */

@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* Vectors are transposed this many rows at a time, which then stay in the first-level cache. */
+enum { SORTED_ROWS = 128 };
+
 void TYPED(fill_values)(const struct member *member, int32_t first, int32_t end, void *round,
                         void *largest) {
   const struct matrix_tables *matrix = member->call.matrix;
@@ -27,51 +30,50 @@ void TYPED(fill_values)(const struct member *member, int32_t first, int32_t end,
   *(double *)largest = most;
 }
 
-/* The leader's vectors at one end of a substitution. A packet holds each vector's part in turn. */
-struct end {
-  const int32_t *unknowns; /* by position */
-  const double *scales;
-  int64_t n;
-  int32_t count;
-  bool conjugated;
-};
-
-static struct end end_of(const struct command *command, const struct call *call, bool inward) {
-  const bool rows = inward != command->orientation.transposed;
-  return (struct end){rows ? call->layout->rows : call->layout->columns,
-                      rows ? call->factors->row_scale : call->factors->column_scale,
-                      call->factors->n, command->count, command->orientation.conjugated};
+static int end_of(const struct command *command, bool inward) {
+  return inward != command->orientation.transposed ? BY_ROWS : BY_COLUMNS;
 }
 
-static void scatter_vectors(struct member *member, struct end end, const scalar *b) {
-  const struct directory *directory = &member->load.directory;
-  for (int rank = member->team.count - 1; rank >= 0; --rank) {
-    scalar *next = (scalar *)member->load.packet;
-    for (int32_t v = 0; v < end.count; ++v)
-      for (int32_t k = directory->owned_starts[rank]; k < directory->owned_starts[rank + 1]; ++k) {
-        const int32_t i = end.unknowns[directory->owned[k]];
-        *next++ = scaled(conjugate_if(end.conjugated, b[v * end.n + i]), end.scales[i]);
-      }
-    if (rank != LEADER)
-      team_send(&member->team, rank, TAG_PACKET, member->load.packet,
-                (char *)next - member->load.packet);
-  }
+/* From the leader's b to all packets, or from those to its x. A packet's row holds one unknown of
+ * every vector. */
+static void sort_vectors(const struct member *member, const struct command *command, bool inward) {
+  const struct call *call = &member->call;
+  const int by = end_of(command, inward);
+  const int32_t *places = member->load.directory.vector_places[by];
+  const double *scales = by == BY_ROWS ? call->factors->row_scale : call->factors->column_scale;
+  const int64_t n = call->factors->n, count = command->count;
+  const bool conjugated = command->orientation.conjugated;
+  const scalar *b = call->b;
+  scalar *x = call->x, *packets = (scalar *)member->load.packet;
+#pragma omp parallel for num_threads(context_threads_for(member->context, n *count))
+  for (int64_t top = 0; top < n; top += SORTED_ROWS)
+    for (int64_t v = 0, end = MIN(top + SORTED_ROWS, n); v < count; ++v)
+      for (int64_t i = top; i < end; ++i)
+        if (inward)
+          packets[places[i] * count + v] =
+              scaled(conjugate_if(conjugated, b[v * n + i]), scales[i]);
+        else
+          x[v * n + i] =
+              scaled(conjugate_if(conjugated, packets[places[i] * count + v]), scales[i]);
 }
 
-static void gather_vectors(struct member *member, struct end end, scalar *x) {
-  const struct directory *directory = &member->load.directory;
-  for (int rank = 0; rank < member->team.count; ++rank) {
-    const int32_t first = directory->owned_starts[rank], last = directory->owned_starts[rank + 1];
-    const scalar *next = (const scalar *)member->load.packet;
-    if (rank != LEADER)
-      team_receive(&member->team, rank, TAG_PACKET, member->load.packet,
-                   bytes_of(member, (int64_t)(last - first) * end.count));
-    for (int32_t v = 0; v < end.count; ++v)
-      for (int32_t k = first; k < last; ++k) {
-        const int32_t i = end.unknowns[directory->owned[k]];
-        x[v * end.n + i] = scaled(conjugate_if(end.conjugated, *next++), end.scales[i]);
-      }
+/* The leader's messages all travel at once. */
+static void move_packets(struct member *member, int32_t count, bool inward) {
+  struct team *team = &member->team;
+  const struct load *load = &member->load;
+  const int32_t *starts = load->directory.owned_starts;
+  const int64_t row = bytes_of(member, count);
+  const int messages = is_leader(member) ? team->count - 1 : 1;
+  MPI_Request own = MPI_REQUEST_NULL,
+              *requests = is_leader(member) ? load->directory.requests : &own;
+  for (int k = 0; k < messages; ++k) {
+    const int peer = is_leader(member) ? k + 1 : LEADER;
+    const int64_t rows = is_leader(member) ? starts[peer + 1] - starts[peer] : load->owned_count;
+    char *packet = load->packet + (is_leader(member) ? starts[peer] * row : 0);
+    requests[k] =
+        team_post_rows(team, inward == is_leader(member), peer, packet, (int)rows, (int)row);
   }
+  team_wait(team, messages, requests);
 }
 
 static ilium_status sweep_forest(const struct member *member, const struct command *command,
@@ -96,14 +98,16 @@ static ilium_status sweep_packet(struct member *member, const struct command *co
   const int64_t count = command->count, owned = load->owned_count;
   const int64_t n = load->share.forest.n, pivots = load->share.forest_pivots;
   const int32_t *originals = load->share.originals, *owned_top = load->owned_top;
+  const int32_t *in = load->vector_places[end_of(command, true)];
+  const int32_t *out = load->vector_places[end_of(command, false)];
   scalar *packet = (scalar *)load->packet, *forest = (scalar *)load->room.forest;
   scalar *sums = (scalar *)load->room.sums, *known = (scalar *)load->room.known;
   memset(sums, 0, sizeof *sums * (size_t)(load->share.top_size * count));
   for (int64_t v = 0; v < count; ++v) {
-    memcpy(forest + v * n, packet + v * owned, sizeof *forest * (size_t)pivots);
+    for (int64_t k = 0; k < pivots; ++k) forest[v * n + k] = packet[in[k] * count + v];
     memset(forest + v * n + pivots, 0, sizeof *forest * (size_t)(n - pivots));
     for (int64_t k = pivots; k < owned; ++k)
-      sums[owned_top[k - pivots] * count + v] = packet[v * owned + k];
+      sums[owned_top[k - pivots] * count + v] = packet[in[k] * count + v];
   }
   ilium_status status = sweep_forest(member, command, FORWARD_ONLY);
   for (int64_t v = 0; v < count; ++v)
@@ -120,23 +124,18 @@ static ilium_status sweep_packet(struct member *member, const struct command *co
       forest[v * n + k] = known[originals[k - pivots] * count + v];
   if (status == ILIUM_OK) status = sweep_forest(member, command, BACKWARD_ONLY);
   for (int64_t v = 0; v < count; ++v) {
-    memcpy(packet + v * owned, forest + v * n, sizeof *forest * (size_t)pivots);
+    for (int64_t k = 0; k < pivots; ++k) packet[out[k] * count + v] = forest[v * n + k];
     for (int64_t k = pivots; k < owned; ++k)
-      packet[v * owned + k] = known[owned_top[k - pivots] * count + v];
+      packet[out[k] * count + v] = known[owned_top[k - pivots] * count + v];
   }
   return status;
 }
 
 ilium_status TYPED(substitute_together)(struct member *member, const struct command *command) {
-  const int64_t bytes = bytes_of(member, (int64_t)member->load.owned_count * command->count);
-  if (is_leader(member))
-    scatter_vectors(member, end_of(command, &member->call, true), member->call.b);
-  else
-    team_receive(&member->team, LEADER, TAG_PACKET, member->load.packet, bytes);
+  if (is_leader(member)) sort_vectors(member, command, true);
+  move_packets(member, command->count, true);
   const ilium_status status = sweep_packet(member, command);
-  if (is_leader(member))
-    gather_vectors(member, end_of(command, &member->call, false), member->call.x);
-  else
-    team_send(&member->team, LEADER, TAG_PACKET, member->load.packet, bytes);
+  move_packets(member, command->count, false);
+  if (is_leader(member)) sort_vectors(member, command, false);
   return status;
 }

@@ -17,7 +17,8 @@ static ilium_status reserve_room(struct member *member, int32_t width) {
   const struct share *share = &member->load.share;
   struct sweep_room *room = &member->load.room;
   const int64_t row = bytes_of(member, width);
-  TRY(reserve_packet(member, row));
+  TRY(reserve_packet(
+      member, row * (is_leader(member) ? member->call.layout->n : member->load.owned_count)));
   if (width <= room->width) return ILIUM_OK;
   int64_t scratch_rows = WIDEST_BAND;
   for (int32_t s = 0; s < share->front_count; ++s) {

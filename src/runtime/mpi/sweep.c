@@ -12,7 +12,10 @@
 #include <string.h>
 
 /* Threads share a product in pieces of one size, so its result does not depend on their number. */
-enum { PIECE_ROWS = 512, PIECE_COLUMNS = 32 };
+enum { PIECE_ROWS = 1024, PIECE_COLUMNS = 32 };
+
+/* One vector goes down this many columns at once, as many streams as a processor prefetches. */
+enum { STREAMS = 8, LINE_BYTES = 64 };
 
 struct sweep {
   struct member *member;
@@ -97,9 +100,18 @@ static void multiply(const struct sweep *sweep, bool forward, struct tile tile, 
   if (forward)
     product = (struct dense_product){count, rows,  tile.width,  level, t,
                                      below, count, tile.stride, 1,     count};
-  if (forward && count == 1)
-    product = (struct dense_product){rows, 1, tile.width, t, level, below, tile.stride, .down = 1};
-  TYPED(subtract_product)(&product);
+  if (!forward || count > 1) TYPED(subtract_product)(&product);
+  for (int64_t k = 0; forward && count == 1 && k < tile.width; k += STREAMS) {
+    product = (struct dense_product){rows,
+                                     1,
+                                     (int32_t)MIN(STREAMS, tile.width - k),
+                                     t + k * tile.stride,
+                                     level + k,
+                                     below,
+                                     tile.stride,
+                                     .down = 1};
+    TYPED(subtract_product)(&product);
+  }
 }
 
 static int32_t stacked(const struct sweep *sweep, int32_t block) {
@@ -161,6 +173,19 @@ static void solve_tile(const struct sweep *sweep, bool forward, struct tile tile
   }
 }
 
+/* All ranks wait for a diagonal block's solve, so its owner fetches it while it waits for the sums.
+ * Unless this is inlined early, GCC finds that it has no effect. */
+__attribute__((always_inline)) static inline void prefetch_block(const struct sweep *sweep,
+                                                                 int32_t j) {
+  const int32_t size = block_size(sweep->grid, j), step = sweep->tables->tiling.tile;
+  for (int32_t column = 0; column < size; column += step) {
+    const struct tile tile = tile_of(sweep, j, column, step);
+    for (int64_t k = 0; k < tile.width; ++k)
+      for (int64_t i = column + k; i < size; i += LINE_BYTES / sizeof(scalar))
+        __builtin_prefetch(tile.at + k * tile.stride + i, 0, 2);
+  }
+}
+
 /* From a block's sums to its part of `known`. */
 static void solve_block(const struct sweep *sweep, bool forward, int32_t j) {
   const int32_t size = block_size(sweep->grid, j), step = sweep->tables->tiling.tile;
@@ -212,6 +237,7 @@ static void forward_block(struct sweep *sweep, int32_t i) {
     send_block(sweep, diagonal_owner(grid, i), TAG_SUM, sweep->sums, i);
     return;
   }
+  prefetch_block(sweep, i);
   for (int32_t k = 0; k < grid->group.count; ++k) add_sum_from(sweep, grid->group.first + k, i);
   solve_block(sweep, true, i);
   for (int32_t row = 0; row < grid->rows; ++row)
@@ -239,6 +265,7 @@ static void forward_front(struct sweep *sweep) {
 static void backward_block(struct sweep *sweep, int32_t j) {
   const struct process_grid *grid = sweep->grid;
   multiply_strip(sweep, false, j, near_end(grid, j), grid->blocks);
+  if (owns(sweep, j)) prefetch_block(sweep, j);
   for (int32_t i = near_end(grid, j) - 1; i > j; --i) {
     if (i % grid->rows != sweep->cell.row) continue;
     await_solutions(sweep, i, -1);

@@ -194,6 +194,19 @@ MPI_Request team_post_receive(struct team *team, int peer, int tag, void *data, 
   return request;
 }
 
+/* MPI keeps a type that has been freed for as long as a message needs it. */
+MPI_Request team_post_rows(struct team *team, bool sends, int peer, void *data, int rows,
+                           int row_bytes) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Datatype row = MPI_DATATYPE_NULL;
+  CALL(team, MPI_Type_contiguous(row_bytes, MPI_BYTE, &row));
+  CALL(team, MPI_Type_commit(&row));
+  CALL(team, sends ? MPI_Isend(data, rows, row, peer, TAG_PACKET, team->ranks, &request)
+                   : MPI_Irecv(data, rows, row, peer, TAG_PACKET, team->ranks, &request));
+  CALL(team, MPI_Type_free(&row));
+  return request;
+}
+
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 void team_wait(struct team *team, int count, MPI_Request *requests) {

@@ -80,6 +80,11 @@ void team_reduce(struct team *team, void *data, int count, MPI_Datatype type, MP
 /* These two start a message of whole scalars. */
 MPI_Request team_post_send(struct team *team, int peer, int tag, const void *data, int64_t bytes);
 MPI_Request team_post_receive(struct team *team, int peer, int tag, void *data, int64_t bytes);
+
+/* The same for a packet of rows, which may be longer. */
+MPI_Request team_post_rows(struct team *team, bool sends, int peer, void *data, int rows,
+                           int row_bytes);
+
 void team_wait(struct team *team, int count, MPI_Request *requests);
 
 int64_t team_bytes_in(struct team *team, const MPI_Status *arrival);

@@ -469,26 +469,20 @@ static void a_cancel_on_any_rank_stops_all(void **state) {
   struct sample sample = drawn(UNSYMMETRIC, 0, scaled_down(150, 70));
   for (int turn = scaled_down(0, 1); turn < scaled_down(3, 2); ++turn) {
     const bool listens = turn == 2 || world_rank == turn * (world_size - 1);
-    bool cancelled[3] = {false, false, false};
-    for (int calls = 0, quiet = 0; !quiet; ++calls) {
-      struct party party;
-      struct countdown countdown = {calls, false};
-      assert_true(gather_party(&party, world_size, &sample, 0));
-      OK(&party, ilium_mpi_set_progress(party.solver, listens ? count_down : NULL, &countdown));
-      quiet = true;
-      for (int call = 0; call < 3;) {
-        countdown.has_cancelled = false;
+    struct party party;
+    struct countdown countdown;
+    assert_true(gather_party(&party, world_size, &sample, 0));
+    OK(&party, ilium_mpi_set_progress(party.solver, listens ? count_down : NULL, &countdown));
+    for (int call = 0; call < 3; ++call)
+      for (int calls = 0, any = true; any; ++calls) {
+        countdown = (struct countdown){calls, false};
         const ilium_status status = make_call(&party, call);
-        int any = countdown.has_cancelled;
+        any = countdown.has_cancelled;
         MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_MAX, party.ranks);
         expect_verdict(&party, status, any ? ILIUM_CANCELLED : ILIUM_OK, any ? "cancelled" : "");
-        cancelled[call] |= any;
-        quiet &= !any;
-        call += !any;
+        assert_true(any || calls > 0);
       }
-      end_party(&party);
-    }
-    assert_true(cancelled[0] && cancelled[1] && cancelled[2]);
+    end_party(&party);
   }
   free(sample.a);
 }

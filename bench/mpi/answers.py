@@ -17,10 +17,10 @@ from pathlib import Path
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
-from ranks import report_of
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from applications import GENERATED
+from mpi.ranks import report_of
 
 TOLERANCE = 1e-14
 DENSE_ORDER = 6000

@@ -13,12 +13,11 @@ void TYPED(fill_values)(const struct member *member, int32_t first, int32_t end,
   const struct matrix_tables *matrix = member->call.matrix;
   const struct factor_tables *factors = member->call.factors;
   const int32_t *slots = member->load.directory.slots;
-  const int64_t entries = matrix->starts[end] - matrix->starts[first];
   scalar *dealt = round;
   double most = *(double *)largest;
 #pragma omp parallel for reduction(max                                                             \
                                    : most)                                                         \
-    num_threads(context_threads_for(member->context, entries))
+    num_threads(context_threads_for(member->context, matrix->starts[end] - matrix->starts[first]))
   for (int32_t i = first; i < end; ++i)
     for (int64_t e = matrix->starts[i]; e < matrix->starts[i + 1]; ++e) {
       if (slots[e] == NOT_DEALT) continue;

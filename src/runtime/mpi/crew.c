@@ -37,7 +37,7 @@ static int hand(struct crew *crew, int helpers, const void *branch, int64_t byte
   const struct errand errand = {member->context->threads, helpers, progress_milestone(member),
                                 bytes};
   const int helper = team->rank + (crew->count -= helpers);
-  member->is_obeying = true;
+  member->is_obeying = true; /* until the end, so that no command starts among the errands */
   team_send(team, helper, TAG_ERRAND, &errand, sizeof errand);
   if (!has_succeeded(team, helper)) return NO_RANK;
   team_send(team, helper, TAG_PACKET, branch, bytes);

@@ -6,14 +6,20 @@
 
 static const char *const PHASES[] = {"analyze", "factor", "solve"};
 
+/* Between commands the leader's own cancel needs no alarm, since no rank is at work. */
 static int relay(void *user, const char *phase, double fraction) {
   struct member *member = user;
   const struct listener *listener = &member->listener;
-  if (!team_hears_alarm(&member->team))
-    return listener->progress &&
-           listener->progress(listener->user, phase, fraction * (1 - listener->later_share));
-  if (is_leader(member) && !member->is_obeying) (void)member_settle(member);
-  return 1;
+  const bool is_alone = is_leader(member) && !member->is_obeying;
+  if (team_hears_alarm(&member->team)) {
+    if (is_alone) (void)member_settle(member);
+    return 1;
+  }
+  const bool cancels =
+      listener->progress &&
+      listener->progress(listener->user, phase, fraction * (1 - listener->later_share));
+  if (cancels && !is_alone) team_raise_alarm(&member->team, ILIUM_CANCELLED);
+  return cancels;
 }
 
 static void connect_relay(struct member *member, bool listens) {
@@ -53,6 +59,5 @@ struct milestone progress_milestone(struct member *member) {
 void progress_follow(struct member *member, struct milestone milestone) {
   connect_relay(member, milestone.listens);
   if (!team_hears_alarm(&member->team))
-    team_raise_alarm(&member->team, context_progress(member->context, PHASES[milestone.phase],
-                                                     milestone.fraction));
+    (void)context_progress(member->context, PHASES[milestone.phase], milestone.fraction);
 }

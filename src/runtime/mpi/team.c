@@ -170,7 +170,7 @@ int team_doze(struct team *team, MPI_Request *request, bool takes_errands) {
       CALL(team, MPI_Iprobe(MPI_ANY_SOURCE, TAG_ERRAND, team->ranks, &is_asked, &errand));
     if (is_asked) return errand.MPI_SOURCE;
     if (seconds_now() < start + EAGER_SECONDS) continue;
-    if (team->raised == ILIUM_OK) team_raise_alarm(team, context_poll(team->context));
+    if (team->raised == ILIUM_OK) (void)context_poll(team->context);
     (void)nanosleep(&NAP, NULL);
   }
 }

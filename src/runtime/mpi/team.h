@@ -70,8 +70,9 @@ void team_broadcast(struct team *team, int root, void *data, int64_t bytes);
 /* Starts a small broadcast from the leader. */
 MPI_Request team_post_broadcast(struct team *team, void *data, int bytes);
 
-/* Waits for a request, asleep if that takes long, and with the rank's callback still heard. Gives
- * NO_RANK or, if asked to, a rank that has sent an errand meanwhile. */
+/* Waits for a request, asleep if that takes long, and with the rank's callback still heard: its
+ * cancel raises an alarm. Gives NO_RANK or, if asked to, a rank that has sent an errand meanwhile.
+ */
 int team_doze(struct team *team, MPI_Request *request, bool takes_errands);
 
 /* In place, on every rank. */

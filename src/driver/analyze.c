@@ -68,6 +68,8 @@ static ilium_status order_and_build(struct driver *driver, const struct pattern 
   if (!analysis->given_order)
     TRY(order_graph(context, graph, &analysis->request, order, &analysis->ordering));
   TRY(end_step(driver, ORDER, start));
+  if (analysis->runtime.peers) /* a front merged for one device's sake is a subtree less to deal */
+    analysis->machine.amalgamation.chain = (struct chain_costs){0};
   TRY(tree_build(context, graph, analysis->given_order ? analysis->given_order : order,
                  &analysis->preparation, &analysis->machine.amalgamation, &analysis->tree));
   if (analysis->approximation.compression > 0) TRY(cluster_pivots(context, graph, &analysis->tree));

@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-/* No task starts during a batch, so it lasts as long as its longest unit, and shorter ones fill that
- * time. Several slots get at least this many units each, to end more nearly level, and more to pay
- * for the launch while no panel waits. */
+/* No task starts during a batch, so it lasts as long as its longest unit, and shorter ones fill
+ * that time. Several slots get at least this many units each, to end more nearly level, and more to
+ * pay for the launch while no panel waits. */
 enum { URGENT_WAVES = 2, CALM_WAVES = 8 };
 
 /* Units are taken for at least this many microseconds long, to pay for the look at the messages. */

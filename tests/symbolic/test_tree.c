@@ -132,9 +132,9 @@ static void trees_fit_random_patterns_with_moved_rows(void **state) {
     int32_t *order = random_permutation(&seed, n), *rows = random_permutation(&seed, n);
     const struct amalgamation costs[] = {NONE, MILD, LAVISH, TIMED};
     struct tree tree =
-        checked_tree(sample, order, (struct preparation){.row_of_column = rows}, costs[trial % 3]);
+        checked_tree(sample, order, (struct preparation){.row_of_column = rows}, costs[trial % 4]);
     for (int32_t k = 0; k < n; k++) assert_int_equal(tree.rows[k], rows[tree.columns[k]]);
-    if (trial % 3 == 0) assert_int_equal(stored_entries(&tree), tree.column_count_sum);
+    if (trial % 4 == 0) assert_int_equal(stored_entries(&tree), tree.column_count_sum);
     tree_free(&tree);
     free(order);
     free(rows);

@@ -15,8 +15,12 @@ ilium_status TYPED(assembly_begin)(struct assembly *assembly) {
   assembly->position_of_column = NEW(context, int32_t, tree->n);
   struct outcome *outcomes = assembly->outcomes =
       NEW_ZEROED(context, struct outcome, tree->front_count);
-  if (!assembly->position_of_row || !assembly->position_of_column || !outcomes)
+  struct taken *taken = assembly->taken = NEW_ZEROED(context, struct taken, 1);
+  if (taken) taken->pivots = NEW(context, struct taken_pivot, tree->n);
+  if (!assembly->position_of_row || !assembly->position_of_column || !outcomes || !taken ||
+      !taken->pivots)
     return OUT_OF_MEMORY(context);
+#pragma omp parallel for num_threads(context_threads_for(context, tree->n))
   for (int32_t k = 0; k < tree->n; k++)
     assembly->position_of_row[tree->rows[k]] = assembly->position_of_column[tree->columns[k]] = k;
   for (int32_t f = 0; f < tree->front_count; f++) outcomes[f].last_child = -1;
@@ -34,6 +38,8 @@ void TYPED(assembly_free)(struct assembly *assembly) {
     memory_free(assembly->outcomes[f].rows);
     memory_free(assembly->outcomes[f].contribution);
   }
+  if (assembly->taken) memory_free(assembly->taken->pivots);
+  memory_free(assembly->taken);
   memory_free(assembly->outcomes);
   memory_free(assembly->position_of_row);
   memory_free(assembly->position_of_column);
@@ -102,7 +108,9 @@ static void add_child(const struct assembly *assembly, int32_t front, const stru
       add(trial, local[i], local[j], column[i]);
   }
   memory_free(child->contribution);
+  memory_free(child->rows);
   child->contribution = NULL;
+  child->rows = child->columns = NULL;
 }
 
 static bool allocate_front(struct context *context, struct trial *trial, struct outcome *outcome) {
@@ -112,7 +120,7 @@ static bool allocate_front(struct context *context, struct trial *trial, struct 
   if (!trial->matrix) return false;
   trial->rows = outcome->rows;
   trial->columns = outcome->columns = trial->rows + order;
-  trial->paired = outcome->paired = (uint8_t *)(trial->columns + order);
+  trial->paired = (uint8_t *)(trial->columns + order);
   trial->first = trial->matrix + order * order;
   trial->second = trial->first + order;
   trial->lower = trial->second + order;
@@ -157,6 +165,10 @@ bool TYPED(assembly_close_front)(const struct assembly *assembly, int32_t front,
   outcome->order = trial->order;
   outcome->summed = trial->summed;
   outcome->done = done;
+  outcome->first_taken = atomic_fetch_add(&assembly->taken->count, done);
+  for (int32_t k = 0; k < done; k++)
+    assembly->taken->pivots[outcome->first_taken + k] =
+        (struct taken_pivot){trial->rows[k], trial->columns[k], trial->paired[k]};
   outcome->contribution = NEW(assembly->context, scalar, (int64_t)order * order);
   for (int32_t j = 0; outcome->contribution && j < order; j++) {
     const int32_t top = trial_is_symmetric(trial) ? j : 0;

@@ -5,13 +5,24 @@
 
 #include "pivot/trial.h"
 
-/* A finished front: its pivots, then what it delays, then its border. */
+/* A finished front: its pivots, then what it delays, then its border. The parent frees the arrays.
+ */
 struct outcome {
   int32_t order, summed, done;
-  int32_t *rows, *columns; /* positions; one allocation with `paired` */
-  uint8_t *paired;
-  scalar *contribution; /* square, for the indices from `done` on, until the parent takes it */
+  int32_t first_taken;     /* where its pivots are in the assembly's list */
+  int32_t *rows, *columns; /* positions; one allocation */
+  scalar *contribution;    /* square, for the indices from `done` on */
   int32_t last_child, previous_sibling;
+};
+
+/* The pivots of all fronts, in the order in which those finish. If each front kept its own, the
+ * threads' heaps would grow all the time, for which they wait on each other. */
+struct taken {
+  struct taken_pivot {
+    int32_t row, column;
+    bool paired;
+  } * pivots;
+  _Atomic int32_t count;
 };
 
 struct assembly {
@@ -24,6 +35,7 @@ struct assembly {
   int64_t *origins;
   int32_t *position_of_row, *position_of_column;
   struct outcome *outcomes; /* by front */
+  struct taken *taken;
 };
 
 /* Sets up the fields from `columns` on. The caller frees the assembly, after a failure too. */

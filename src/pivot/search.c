@@ -18,8 +18,8 @@ struct search {
   double *subtree_work; /* by front */
   double total_work, small_work;
   _Atomic int64_t finished_work;
-  double work_since_poll; /* the calling thread's own */
   _Atomic ilium_status status;
+  _Alignas(64) double work_since_poll; /* the calling thread's own, in a cache line apart */
 };
 
 static double front_work(const struct tree *tree, int32_t front) {
@@ -62,7 +62,6 @@ static void run_front(struct search *search, int32_t front, int threads, bool po
   }
   ilium_status healthy = ILIUM_OK;
   if (!allocated) atomic_compare_exchange_strong(&search->status, &healthy, ILIUM_RESOURCES);
-  search->finished_work += (int64_t)front_work(assembly->tree, front);
 }
 
 static bool is_small(const struct search *search, int32_t front) {
@@ -74,6 +73,7 @@ static void run_subtree(struct search *search, int32_t root, bool polls) {
   int32_t first = root;
   while (first > 0 && parent[first - 1] >= 0 && parent[first - 1] <= root) first--;
   for (int32_t f = first; f <= root; f++) run_front(search, f, 1, polls);
+  search->finished_work += (int64_t)search->subtree_work[root];
 }
 
 static void run_tree(struct search *search) {
@@ -90,8 +90,11 @@ static void run_tree(struct search *search) {
   for (int32_t f = 0; f < tree->front_count; f++)
     if (is_small(search, f) && !is_small(search, tree->parent[f]))
       run_subtree(search, f, omp_get_thread_num() == 0);
-  for (int32_t f = 0; f < tree->front_count; f++)
-    if (!is_small(search, f)) run_front(search, f, context->threads, true);
+  for (int32_t f = 0; f < tree->front_count; f++) {
+    if (is_small(search, f)) continue;
+    run_front(search, f, context->threads, true);
+    search->finished_work += (int64_t)front_work(tree, f);
+  }
 }
 
 /* Gives the number of columns eliminated above their own front. */
@@ -101,11 +104,12 @@ static int64_t write_sequence(const struct assembly *assembly, struct amendment 
   for (int32_t f = 0, place = 0; f < tree->front_count; f++) {
     const struct outcome *outcome = &assembly->outcomes[f];
     for (int32_t k = 0; k < outcome->done; k++, place++) {
-      amendment->rows[place] = tree->rows[outcome->rows[k]];
-      amendment->columns[place] = tree->columns[outcome->columns[k]];
-      amendment->paired[place] = outcome->paired[k];
+      const struct taken_pivot pivot = assembly->taken->pivots[outcome->first_taken + k];
+      amendment->rows[place] = tree->rows[pivot.row];
+      amendment->columns[place] = tree->columns[pivot.column];
+      amendment->paired[place] = pivot.paired;
       amendment->front[place] = f;
-      delayed += outcome->columns[k] < tree->pivot_starts[f];
+      delayed += pivot.column < tree->pivot_starts[f];
     }
   }
   return delayed;

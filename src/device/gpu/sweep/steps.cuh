@@ -9,14 +9,14 @@
 
 #include "device/gpu/child_maps.cuh"
 #include "device/gpu/sweep/posting.cuh"
-#include "device/gpu/sweep/sweep.cuh"
+#include "device/gpu/sweep/tile.cuh"
 
 template <class T, int Width, bool Modern = MODERN_CARD>
 struct StepMemory {
   static constexpr int TILE = Shape<T, Modern>::TILE;
   static constexpr int PITCH = Width == 1 ? 1 : Width + Shape<T, Modern>::PAD;
-  T triangle[TILE][TILE + 1]; // the diagonal tile, by columns
-  T solved[2][TILE * PITCH];  // the vectors for the strip's tiles, in turn
+  T turns[TILE][TILE + 1];   // the diagonal tile, as in TileSolve
+  T solved[2][TILE * PITCH]; // the vectors for the strip's tiles, in turn
   T rows[Width][TILE + 1];
   int ticket;
 };
@@ -144,17 +144,6 @@ struct Step {
 
   DEVICE int shared_row(int k) const { return (thread + k * THREADS) / Width; }
 
-  DEVICE void load_triangle(const PanelTile<T> &panel) const {
-    const int row = thread % TILE, first = thread / TILE, end = row < panel.width ? row : 0;
-    T entries[TILE / 2] = {};
-#pragma unroll
-    for (int k = 0; k < TILE / 2; ++k)
-      if (first + 2 * k < end) entries[k] = panel(own.first + row, first + 2 * k);
-#pragma unroll
-    for (int k = 0; k < TILE / 2; ++k)
-      memory.triangle[first + 2 * k][row] = conjugate_if(sweep.triangle.conjugated, entries[k]);
-  }
-
   DEVICE void load_inputs() const {
     const T *inputs = sweep.inputs + (int64_t{front.first_pivot} + own.first) * Width;
 #pragma unroll
@@ -228,8 +217,8 @@ struct Step {
   template <class Await>
   DEVICE void run(Await await) const {
     const PanelTile<T> panel(factors, front, sweep.triangle.side, own.are_pivots ? own.first : 0);
-    const DiagonalSolve<T, COUNT, Forward> diagonal(factors, sweep.triangle, panel);
-    if (own.are_pivots) load_triangle(panel);
+    const TileSolve<T, COUNT, Forward> diagonal(factors, sweep.triangle, panel);
+    if (own.are_pivots) diagonal.lay_out(factors, sweep.triangle, panel, own.first, memory.turns);
     await();
     load_inputs();
     StripProduct<T, Width> product;
@@ -250,8 +239,7 @@ struct Step {
         post(&results[k], memory.rows[k % Width][k / Width]);
     } else if (first < Width) {
       diagonal.run(
-          [&](int row, int column) { return memory.triangle[column][row]; },
-          [&](int row, int v) { return memory.rows[first + v][row]; },
+          memory.turns, [&](int row, int v) { return memory.rows[first + v][row]; },
           [&](int row, int v, T value) { post(&results[row * Width + first + v], value); });
     }
   }

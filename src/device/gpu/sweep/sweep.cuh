@@ -60,19 +60,19 @@ DEVICE T divided_value(const factor_tables &factors, const T *values, int positi
              : value;
 }
 
-// A warp's solve with one diagonal tile, for Count vectors. A lane holds every WARP-th row, counted
-// in the order in which they are solved.
+// The rows of one diagonal tile that a lane holds, for Count vectors: every WARP-th, counted in the
+// order in which they are solved.
 template <class T, int Count, bool Forward>
-struct DiagonalSolve {
-  static constexpr int SLOTS = Shape<T>::TILE / WARP, AT_ONCE = 8;
+struct DiagonalRows {
+  static constexpr int SLOTS = Shape<T>::TILE / WARP;
   const int lane = lane_index(), width;
   int source[SLOTS];
   T inverse[SLOTS];
 
   DEVICE int row_of(int turn) const { return Forward ? turn : width - 1 - turn; }
 
-  DEVICE DiagonalSolve(const factor_tables &factors, const Triangle &triangle,
-                       const PanelTile<T> &tile)
+  DEVICE DiagonalRows(const factor_tables &factors, const Triangle &triangle,
+                      const PanelTile<T> &tile)
       : width(tile.width) {
 #pragma unroll
     for (int slot = 0; slot < SLOTS; ++slot) {
@@ -83,6 +83,24 @@ struct DiagonalSolve {
                                        : static_cast<const T *>(factors.inverse_pivots)[position];
     }
   }
+
+  template <class Visit>
+  DEVICE void for_own(Visit visit) const {
+#pragma unroll
+    for (int slot = 0; slot < SLOTS; ++slot)
+#pragma unroll
+      for (int v = 0; v < Count; ++v)
+        if (lane + slot * WARP < width) visit(slot, row_of(lane + slot * WARP), v);
+  }
+};
+
+// A warp's solve with a diagonal tile where it lies.
+template <class T, int Count, bool Forward>
+struct DiagonalSolve : DiagonalRows<T, Count, Forward> {
+  using Rows = DiagonalRows<T, Count, Forward>;
+  using Rows::Rows, Rows::lane, Rows::width, Rows::source, Rows::inverse, Rows::row_of,
+      Rows::for_own;
+  static constexpr int SLOTS = Rows::SLOTS, AT_ONCE = 8;
 
   // entry(i, j) reads the tile below its diagonal. read(row, vector) gives the right-hand side, and
   // write(row, vector, value) takes the solution. The swaps come first going forward, and last
@@ -106,15 +124,6 @@ struct DiagonalSolve {
   }
 
 private:
-  template <class Visit>
-  DEVICE void for_own(Visit visit) const {
-#pragma unroll
-    for (int slot = 0; slot < SLOTS; ++slot)
-#pragma unroll
-      for (int v = 0; v < Count; ++v)
-        if (lane + slot * WARP < width) visit(slot, row_of(lane + slot * WARP), v);
-  }
-
   // Subtracts the rows of slot First, as they are solved, from the later rows of slots up to End.
   template <int First, int End, class Entry>
   DEVICE void eliminate(Entry entry, T (&x)[SLOTS][Count]) const {

@@ -1,6 +1,7 @@
 /* A multifrontal factorization with delayed pivots, after Duff and Reid, run only for its sequence
- * of pivots. Small subtrees go to a thread each; the fronts above them follow one at a time, with
- * all threads in their updates. A front's arithmetic is the same either way. */
+ * of pivots. Small subtrees go to a thread each, and so do the narrow fronts above them, level by
+ * level. The rest follow one at a time, with all threads in their updates. A front's arithmetic is
+ * the same either way. */
 #include "pivot/assemble.h"
 
 #include "support/memory.h"
@@ -10,12 +11,17 @@
 /* A subtree is small when each thread could have this many like it. */
 enum { SUBTREES_PER_THREAD = 8 };
 
+/* A narrow front has too few blocks to share among threads. A chain of them ends at the last level.
+ */
+enum { NARROW_FRONT = 2 * UPDATE_BLOCK, LAST_LEVEL = 16 };
+
 /* In the units of front_work: the fixed cost of a front, and the work between polls. */
 static const double FRONT_OVERHEAD = 5e3, WORK_PER_POLL = 1e7;
 
 struct search {
   struct assembly assembly;
   double *subtree_work; /* by front */
+  uint8_t *levels;      /* likewise: 0 in a small subtree */
   double total_work, small_work;
   _Atomic int64_t finished_work;
   _Atomic ilium_status status;
@@ -76,6 +82,26 @@ static void run_subtree(struct search *search, int32_t root, bool polls) {
   search->finished_work += (int64_t)search->subtree_work[root];
 }
 
+static void run_alone(struct search *search, int32_t front, int threads, bool polls) {
+  run_front(search, front, threads, polls);
+  search->finished_work += (int64_t)front_work(search->assembly.tree, front);
+}
+
+/* Gives the highest level before the last. */
+static int find_levels(const struct search *search) {
+  const struct tree *tree = search->assembly.tree;
+  uint8_t *levels = search->levels;
+  int highest = 0;
+  for (int32_t f = 0; f < tree->front_count; f++) {
+    if (is_small(search, f)) continue;
+    const bool is_narrow = tree_pivots(tree, f) + tree_border_size(tree, f) < NARROW_FRONT;
+    levels[f] = (uint8_t)(is_narrow ? MIN(levels[f] + 1, LAST_LEVEL) : LAST_LEVEL);
+    if (levels[f] < LAST_LEVEL) highest = MAX(highest, levels[f]);
+    if (tree->parent[f] >= 0) levels[tree->parent[f]] = MAX(levels[tree->parent[f]], levels[f]);
+  }
+  return highest;
+}
+
 static void run_tree(struct search *search) {
   const struct tree *tree = search->assembly.tree;
   for (int32_t f = 0; f < tree->front_count; f++) {
@@ -86,15 +112,22 @@ static void run_tree(struct search *search) {
   const struct context *context = search->assembly.context;
   const int threads = context_threads_for(context, (int64_t)(search->total_work / 16));
   search->small_work = search->total_work / (threads * SUBTREES_PER_THREAD);
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-  for (int32_t f = 0; f < tree->front_count; f++)
-    if (is_small(search, f) && !is_small(search, tree->parent[f]))
-      run_subtree(search, f, omp_get_thread_num() == 0);
-  for (int32_t f = 0; f < tree->front_count; f++) {
-    if (is_small(search, f)) continue;
-    run_front(search, f, context->threads, true);
-    search->finished_work += (int64_t)front_work(tree, f);
+  const int highest = find_levels(search);
+  _Atomic int32_t next = 0;
+  for (int level = 0; level <= highest; level++, next = 0) {
+#pragma omp parallel num_threads(threads)
+    for (int32_t f = 0, found = 0, own = next++; f < tree->front_count; f++) {
+      const bool is_task = search->levels[f] == level && !is_small(search, tree->parent[f]);
+      if (!is_task || found++ < own) continue;
+      if (level == 0)
+        run_subtree(search, f, omp_get_thread_num() == 0);
+      else
+        run_alone(search, f, 1, omp_get_thread_num() == 0);
+      own = next++;
+    }
   }
+  for (int32_t f = 0; f < tree->front_count; f++)
+    if (search->levels[f] == LAST_LEVEL) run_alone(search, f, context->threads, true);
 }
 
 /* Gives the number of columns eliminated above their own front. */
@@ -121,7 +154,8 @@ static ilium_status find_sequence(struct search *search, struct amendment *amend
   const struct tree *tree = search->assembly.tree;
   TRY(TYPED(assembly_begin)(&search->assembly));
   search->subtree_work = NEW_ZEROED(context, double, tree->front_count);
-  if (!search->subtree_work) return OUT_OF_MEMORY(context);
+  search->levels = NEW_ZEROED(context, uint8_t, tree->front_count);
+  if (!search->subtree_work || !search->levels) return OUT_OF_MEMORY(context);
   run_tree(search);
   if (search->status == ILIUM_RESOURCES) return OUT_OF_MEMORY(context);
   TRY(search->status);
@@ -142,6 +176,7 @@ ilium_status TYPED(pivot_search)(struct context *context, const struct pattern *
   ilium_status status = find_sequence(&state, &amendment, delayed);
   TYPED(assembly_free)(&state.assembly);
   memory_free(state.subtree_work);
+  memory_free(state.levels);
   if (status == ILIUM_OK) status = tree_amend(context, rows, tree, &amendment, amended);
   amendment_free(&amendment);
   return status;

@@ -86,17 +86,22 @@ ilium_status forecast_gpu(struct driver *driver, struct gpu_forecast *forecast) 
   const struct analysis *analysis = &driver->analysis;
   const struct tree *tree = &analysis->tree;
   const struct machine *gpu = &analysis->machine;
-  struct chain longest = {0}, *above = NEW(&driver->context, struct chain, tree->front_count);
-  if (!above) return OUT_OF_MEMORY(&driver->context);
-  for (int32_t f = tree->front_count - 1; f >= 0; --f) {
-    const int32_t pivots = tree_pivots(tree, f);
-    above[f] = tree->parent[f] < 0 ? (struct chain){0} : above[tree->parent[f]];
-    ++above[f].fronts;
-    above[f].seconds +=
-        gpu->latencies.chain_front + gpu->latencies.chain_pivot * pivots * entry_weight(analysis);
-    if (above[f].seconds > longest.seconds) longest = above[f];
+  struct link {
+    struct chain below; /* the slowest that ends in a child */
+    int32_t children;
+  } *links = NEW_ZEROED(&driver->context, struct link, tree->front_count + 1), *top = links;
+  if (!links) return OUT_OF_MEMORY(&driver->context);
+  for (int32_t f = 0; f < tree->front_count; ++f) {
+    struct link *above = &links[tree->parent[f] + 1], own = links[f + 1];
+    own.below.fronts++;
+    own.below.seconds +=
+        gpu->latencies.chain * chain_link(&gpu->amalgamation.chain, tree_pivots(tree, f),
+                                          tree_border_size(tree, f), own.children);
+    above->children++;
+    if (own.below.seconds > above->below.seconds) above->below = own.below;
   }
-  memory_free(above);
+  const struct chain longest = top->below;
+  memory_free(links);
   forecast->chain = longest;
   const double multiply_adds = tree->column_count_squares * method_sides(analysis->method) / 2;
   const double work =

@@ -17,10 +17,10 @@ struct costs {
 
 /* What a refactorization and a solve on a GPU take beside their arithmetic, in seconds. */
 struct latencies {
-  double calls, entry;             /* once, and for each entry of the matrix */
-  double front;                    /* for each, in one of the slots */
-  double chain_front, chain_pivot; /* on the way from a leaf to a root, one after another */
-  double overflow_byte;            /* to reach the host, and to be read there by a solve */
+  double calls, entry;  /* once, and for each entry of the matrix */
+  double front;         /* for each, in one of the slots */
+  double chain;         /* for each microsecond that struct chain_costs counts */
+  double overflow_byte; /* to reach the host, and to be read there by a solve */
 };
 
 /* What planning needs to know of an executor. */

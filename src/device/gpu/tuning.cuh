@@ -37,13 +37,13 @@ machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
   tuned.costs.pivot = 0.2;
   tuned.longest_subtree = 600;
 
-  // Fitted to 76 matrices from applications, on an H100.
-  tuned.latencies = {200e-6, 1.5e-9, 5e-6, 22e-6, 0.4e-6, 1e-10};
+  // Fitted to 76 matrices from applications, on an H200.
+  tuned.latencies = {130e-6, 0.1e-9, 8e-6, 1.5e-6, 1e-10};
 
   // More zeros give a 2000² grid fewer fronts, and save a tenth of its factorization and solve.
   tuned.amalgamation = {60000 / REAL_PRODUCTS, 40, 0.25, false, {}};
   chain_costs &chain = tuned.amalgamation.chain;
-  chain = {S::TILE, 8, 12, 6, 0.25, 0.7, 0, 0};
+  chain = {S::TILE, 8, 12, 6, Traits<T>::is_complex ? 0.5 : 0.25, 0.7, 0, 0};
   chain.unknown = 0.4 / tuned.capacity.slots;
 
   // A solve waits for its chain long before a factorization does. With the whole cost here, those

@@ -84,10 +84,6 @@ static ilium_status leave_lean_form(struct driver *driver) {
   return settle_factors(driver);
 }
 
-static ilium_status enter_device(struct driver *driver) {
-  return driver->analysis.runtime.device == &driver->gpu ? open_gpu(driver) : ILIUM_OK;
-}
-
 static ilium_status note_interruption(struct driver *driver, ilium_status status) {
   driver->factorization.interrupted =
       !driver->factorization.usable && (status == ILIUM_RESOURCES || status == ILIUM_CANCELLED);

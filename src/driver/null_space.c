@@ -62,7 +62,7 @@ static ilium_status check_verdict(struct driver *driver) {
     return FAIL(&driver->context, ILIUM_INVALID,
                 "the null space cannot be found with %s; give the matrix to ilium_analyze",
                 obstacle);
-  if (driver->analysis.runtime.device == &driver->gpu) TRY(open_gpu(driver));
+  TRY(enter_device(driver));
   const ilium_status status = fold_if_due(driver, 0);
   if (status != ILIUM_SINGULAR) TRY(status);
   if (driver->factorization.judged) return ILIUM_OK;

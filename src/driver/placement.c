@@ -25,6 +25,10 @@ ilium_status open_gpu(struct driver *driver) {
   return device_enter(&driver->gpu, driver->stream);
 }
 
+ilium_status enter_device(struct driver *driver) {
+  return driver->analysis.runtime.device == &driver->gpu ? open_gpu(driver) : ILIUM_OK;
+}
+
 ilium_status find_carrier(struct driver *driver, ilium_memory memory,
                           const struct device **carrier) {
   *carrier = memory == ILIUM_GPU ? &driver->gpu : driver->analysis.runtime.device;

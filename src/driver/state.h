@@ -125,7 +125,9 @@ struct driver {
 
 /* placement.c */
 
+/* These make the GPU ready for this call's work: the second only if the analysis is on it. */
 ilium_status open_gpu(struct driver *driver);
+ilium_status enter_device(struct driver *driver);
 
 /* The device that can copy to and from the caller's memory and the analysis's device. */
 ilium_status find_carrier(struct driver *driver, ilium_memory memory,

@@ -178,7 +178,7 @@ static ilium_status applies(struct driver *driver, enum need need, bool *result)
   const struct factorization *factorization = &driver->factorization;
   const bool is_complex = scalar_is_complex(analysis->matrix.scalar);
   const bool may_compute = (need >= ESTIMATED && need <= HERMITIAN) || need == RANGED;
-  if (may_compute && analysis->runtime.device == &driver->gpu) TRY(open_gpu(driver));
+  if (may_compute) TRY(enter_device(driver));
   if ((need == HERMITIAN || need == SUMMARIZED) && has_inertia(analysis) &&
       !factorization->complete)
     TRY(factor_despite_verdict(driver));

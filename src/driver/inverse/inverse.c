@@ -98,7 +98,7 @@ static ilium_status find_entries(struct driver *driver, struct inversion *invers
 static ilium_status invert(struct driver *driver, bool diagonal, const ilium_matrix *pattern,
                            struct inversion *inversion, void *values, ilium_memory memory) {
   TRY(follow_array(driver, memory, values, false));
-  if (driver->analysis.runtime.device == &driver->gpu) TRY(open_gpu(driver));
+  TRY(enter_device(driver));
   TRY(fold_change(driver));
   TRY(check_regular(driver));
   inversion->places.count = driver->analysis.matrix.rows.n;

@@ -148,15 +148,11 @@ ilium_status factor_bordered(struct driver *driver) {
   return adopt_verdict(driver);
 }
 
-static ilium_status open_device(struct driver *bordered) {
-  return bordered->analysis.runtime.device == &bordered->gpu ? open_gpu(bordered) : ILIUM_OK;
-}
-
 ilium_status doubt_bordered(struct driver *driver, bool *retried) {
   struct driver *bordered = enter(driver);
   driver->analysis.update->must_fold = true;
   driver->factorization = (struct factorization){0};
-  ilium_status status = open_device(bordered);
+  ilium_status status = enter_device(bordered);
   if (status == ILIUM_OK) status = doubt_factors(bordered, true, retried);
   TRY(leave(driver, status));
   driver->analysis.update->must_fold = false;
@@ -165,7 +161,7 @@ ilium_status doubt_bordered(struct driver *driver, bool *retried) {
 
 ilium_status summarize_bordered(struct driver *driver) {
   struct driver *bordered = enter(driver);
-  ilium_status status = open_device(bordered);
+  ilium_status status = enter_device(bordered);
   if (status == ILIUM_OK) status = summarize_pivots(bordered);
   driver->factorization.summary = bordered->factorization.summary;
   driver->factorization.null_pivots = bordered->factorization.null_pivots;

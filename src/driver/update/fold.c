@@ -80,7 +80,7 @@ ilium_status fold_change(struct driver *driver) {
     return FAIL(&driver->context, ILIUM_INVALID,
                 "the factors cannot take in an update with dense columns, which would fill the "
                 "matrix; use ilium_solve, or factor again without it");
-  if (driver->analysis.runtime.device == &driver->gpu) TRY(open_gpu(driver));
+  TRY(enter_device(driver));
   return factor_changed(driver);
 }
 
@@ -90,7 +90,7 @@ ilium_status fold_if_due(struct driver *driver, int64_t passes) {
   charge_passes(driver, passes);
   if (!update->must_fold && !(update->sparse_corrections > 0 && folding_pays(driver, 0)))
     return ILIUM_OK;
-  if (driver->analysis.runtime.device == &driver->gpu) TRY(open_gpu(driver));
+  TRY(enter_device(driver));
   return factor_changed(driver);
 }
 

@@ -56,7 +56,7 @@ static ilium_status read_terms(struct updating *work, const struct update_reques
 static ilium_status begin_update(struct driver *driver) {
   struct analysis *analysis = &driver->analysis;
   const struct factorization *factorization = &driver->factorization;
-  if (analysis->runtime.device == &driver->gpu) TRY(open_gpu(driver));
+  TRY(enter_device(driver));
   if (is_lean_indefinite(analysis)) { /* corrections move an inertia that must be known */
     take_fronts(driver);
     const ilium_status status = settle_factors(driver);

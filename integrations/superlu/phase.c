@@ -78,7 +78,8 @@ static ilium_status factor_blocks(struct phase_state *phase) {
   TRY(gather_entries(team, phase->blocks, phase->scale, &phase->entries));
   end_activity(phase, READING);
   const ilium_status status = team->rank == LEADER ? lead(phase, operations) : ILIUM_OK;
-  team_await(team, &phase->report, sizeof phase->report);
+  MPI_Request request = team_post_broadcast(team, &phase->report, sizeof phase->report);
+  (void)team_doze(team, &request, false);
   TRY(team_agree(team, status));
   phase->delivery =
       (struct delivery){.team = team, .blocks = phase->blocks, .engine = phase->engine};

@@ -62,10 +62,10 @@ struct chain_costs {
 
 static inline double chain_link(const struct chain_costs *costs, int32_t pivots, int32_t border,
                                 int32_t children) {
-  const double steps =
-      pivots + border <= costs->tile
-          ? costs->small_front
-          : costs->tile_step * DIVIDE_UP(pivots, costs->tile) + (border > 0 ? costs->border : 0);
+  const int32_t tiles = DIVIDE_UP(pivots, costs->tile);
+  const double steps = pivots + border <= costs->tile
+                           ? costs->small_front
+                           : costs->tile_step * tiles + (border > 0 ? costs->border : 0);
   return steps + costs->pivot * pivots + costs->child * children;
 }
 

@@ -106,9 +106,10 @@ struct DiagonalTile {
 
   // Its off-diagonal entry counts, and its determinant has not cancelled.
   DEVICE bool is_sound(const Pair<T> &pair) const {
-    return (pair.size > negligible) &
-           (threshold * max(magnitude(pair.first), magnitude(pair.second)) * threshold < 1) &
-           (magnitude(pair.determinant()) >= R{0.25});
+    const R diagonal = max(magnitude(pair.first), magnitude(pair.second));
+    const bool counts = (pair.size > negligible) & (threshold * diagonal * threshold < 1);
+    const bool is_regular = magnitude(pair.determinant()) >= R{0.25};
+    return counts & is_regular;
   }
 
   // Whether the tree marks a pair that begins at k, and no swap has parted it.
@@ -126,7 +127,8 @@ struct DiagonalTile {
   DEVICE bool outweighs(const PairInverse<T> &inverse, T a, T b) const {
     T first, second;
     inverse.divide(a, b, first, second);
-    return (threshold * magnitude(first) > 1) | (threshold * magnitude(second) > 1);
+    const R sizes[] = {magnitude(first), magnitude(second)};
+    return (threshold * sizes[0] > 1) | (threshold * sizes[1] > 1);
   }
 
   DEVICE bool pair_serves(int k) const {

@@ -1,5 +1,8 @@
-/* Later values of a pattern keep its order, and the caller may ask for stricter pivots. */
+/* What values decide: the method, and the scales. Later values of a pattern keep its order, and the
+ * caller may ask for stricter pivots. */
+#include "api/handle.h"
 #include "api/rig.h"
+#include "driver/state.h"
 
 /* Pairs of unknowns in a chain. A switch that closes makes both of a pair's diagonal entries large,
  * so that a matching would take those in place of the entries between them. */
@@ -51,9 +54,49 @@ static void a_threshold_delays_a_pivot_that_would_pass(void **state) {
   }
 }
 
+/* Only a matching records the values that it is for, and two zeros on the diagonal call for one. */
+static void only_other_values_than_the_analysis_had_are_scaled_again(void **state) {
+  (void)state;
+  if (target() != CPU) skip();
+  for (int changed = 0; changed < 2; ++changed) {
+    struct sample sample = small_pivot();
+    AT(&sample, 8, 8) = AT(&sample, 9, 9) = 0;
+    AT(&sample, 8, 9) = AT(&sample, 9, 8) = 1;
+    struct rig rig = analyzed(sample, "ordering=natural pivot_threshold=0.01");
+    if (changed) AT(&rig.sample, 5, 5) = -2;
+    check(&rig);
+    const struct driver *driver = rig.solver->driver;
+    assert_true(statistic(rig.solver, "delayed_pivots") > 0);
+    assert_int_equal(driver->analysis.preparation.scaling == SCALING_FROM_LAST, changed);
+    assert_int_equal(driver->factorization.replays, 2 + changed);
+    rig_free(&rig);
+  }
+}
+
+/* D (L + shift I) D has a positive diagonal in both cases. D's entries are 1 and 8 in turn, so it
+ * does not dominate. The grid is just large enough for a patch of it to be examined. */
+static void a_wave_equation_gets_ldlt_from_its_analysis(void **state) {
+  (void)state;
+  if (target() != CPU) skip();
+  for (int definite = 0; definite < 2; ++definite) {
+    struct grid grid = grid_laplacian(40, 3, definite ? 1e-3 : -0.5);
+    for (int i = 0; i < grid.view.n; ++i)
+      for (int e = grid.starts[i]; e < grid.starts[i + 1]; ++e)
+        grid.values[e] *= (i % 2 ? 8 : 1) * (grid.columns[e] % 2 ? 8 : 1);
+    ilium_solver *solver = new_solver("ordering=amd");
+    expect_ok(solver, ilium_analyze(solver, &grid.view));
+    assert_string_equal(text_statistic(solver, "method"), definite ? "cholesky" : "ldlt");
+    ilium_destroy(solver);
+    grid_free(&grid);
+  }
+}
+
 int main(int argc, char **argv) {
   choose_target(argc, argv);
-  const struct CMUnitTest tests[] = {cmocka_unit_test(switches_take_no_new_plan),
-                                     cmocka_unit_test(a_threshold_delays_a_pivot_that_would_pass)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(switches_take_no_new_plan),
+      cmocka_unit_test(a_threshold_delays_a_pivot_that_would_pass),
+      cmocka_unit_test(only_other_values_than_the_analysis_had_are_scaled_again),
+      cmocka_unit_test(a_wave_equation_gets_ldlt_from_its_analysis)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -204,6 +204,40 @@ static void diagonals_chains_and_stars_get_few_fronts_with_few_children(void **s
   }
 }
 
+/* The microseconds from a leaf to a root on the slowest way, at TIMED's costs. */
+static double slowest_chain(const struct tree *tree) {
+  struct {
+    double ready;
+    int32_t children;
+  } *fronts = calloc(tree->front_count, sizeof *fronts);
+  double slowest = 0;
+  for (int32_t f = 0; f < tree->front_count; f++) {
+    const double end = fronts[f].ready + chain_link(&TIMED.chain, tree_pivots(tree, f),
+                                                    tree_border_size(tree, f), fronts[f].children);
+    slowest = MAX(slowest, end);
+    if (tree->parent[f] < 0) continue;
+    fronts[tree->parent[f]].ready = MAX(fronts[tree->parent[f]].ready, end);
+    fronts[tree->parent[f]].children++;
+  }
+  free(fronts);
+  return slowest;
+}
+
+/* Against both extremes: the same costs without the chain's, and no merges at all. */
+static void chain_costs_shorten_the_slowest_chain(void **state) {
+  (void)state;
+  struct sample *meshes[] = {sample_grid(40, 40, 1, 6), sample_grid(10, 10, 10, 6)};
+  for (int k = 0; k < COUNT_OF(meshes); k++) {
+    struct tree trees[] = {tree_by(meshes[k], ORDERING_DISSECTION, TIMED),
+                           tree_by(meshes[k], ORDERING_DISSECTION, LAVISH),
+                           tree_by(meshes[k], ORDERING_DISSECTION, NONE)};
+    assert_true(slowest_chain(&trees[0]) < slowest_chain(&trees[1]));
+    assert_true(slowest_chain(&trees[0]) < slowest_chain(&trees[2]));
+    for (int t = 0; t < COUNT_OF(trees); t++) tree_free(&trees[t]);
+    sample_free(meshes[k]);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(counts_are_those_of_the_factor),
@@ -211,6 +245,7 @@ int main(void) {
       cmocka_unit_test(trees_fit_random_patterns_with_moved_rows),
       cmocka_unit_test(partners_stand_together_within_a_tile),
       cmocka_unit_test(meshes_get_few_fronts_and_little_padding_on_any_threads),
+      cmocka_unit_test(chain_costs_shorten_the_slowest_chain),
       cmocka_unit_test(diagonals_chains_and_stars_get_few_fronts_with_few_children)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

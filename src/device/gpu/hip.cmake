@@ -3,6 +3,7 @@
 find_program(ILIUM_HIPCC hipcc PATHS /opt/rocm/bin REQUIRED)
 string(REPLACE "," ";" hip_cards "${ILIUM_HIP}")
 list(TRANSFORM hip_cards PREPEND --offload-arch=)
+list(GET hip_cards 0 first_card)
 set(hipcc ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${ILIUM_HIPCC})
 
 ilium_gpu_sources(ilium_gpu_hip hip)
@@ -13,8 +14,10 @@ foreach(source ${sources})
     set(flags ${hip_cards} -O2)
   elseif(name MATCHES "float|Complex") # the host's pass instantiates the kernels, and emits none
     set(flags ${hip_cards} --cuda-host-only -O0)
-  else()
+  elseif(name MATCHES "hip_(module|double)")
     set(flags ${hip_cards} -O1)
+  else() # no source depends on the card
+    set(flags ${first_card} -O1)
   endif()
   add_custom_command(OUTPUT ${source}.o
     COMMAND ${hipcc} ${flags} -std=c++17 -fPIC -fvisibility=hidden $<$<BOOL:${ILIUM_WERROR}>:-Werror>

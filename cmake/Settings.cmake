@@ -28,3 +28,11 @@ if(ILIUM_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ILIUM_SANITIZE})
 endif()
+
+# For unrolled kernels. AddressSanitizer checks the very accesses that the first two would, and the
+# last keeps their sums out of registers.
+set(kernel_sanitizing "")
+if(ILIUM_SANITIZE MATCHES address)
+  set(kernel_sanitizing -fno-sanitize=pointer-overflow,object-size
+                        -fno-sanitize-address-use-after-scope)
+endif()

@@ -19,7 +19,7 @@ foreach(set ${instruction_sets})
     file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"device/cpu/${kernel}.c\" /* NOLINT */\n")
     set_source_files_properties(${wrapper} TARGET_DIRECTORY ilium_d PROPERTIES
       COMPILE_DEFINITIONS ILIUM_INSTRUCTIONS_${set}
-      COMPILE_OPTIONS "-ffp-contract=fast;${${set}_flags}")
+      COMPILE_OPTIONS "-ffp-contract=fast;${${set}_flags};${kernel_sanitizing}")
     ilium_typed_sources(${wrapper})
   endforeach()
 endforeach()

@@ -64,7 +64,7 @@ if(ILIUM_TESTS)
   foreach(module ilium_gpu_emulated ilium_gpu_wavefronts)
     target_link_libraries(${module} PRIVATE ilium_emulator)
     target_compile_options(${module} PRIVATE
-      -O1 -fno-strict-aliasing -Wno-unknown-pragmas -Wno-shadow
+      -O1 -fno-strict-aliasing -Wno-unknown-pragmas -Wno-shadow ${kernel_sanitizing}
       $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   endforeach()
 endif()

@@ -1,6 +1,7 @@
 """Runs clang-tidy on every source file: tidy.py BUILD_FOLDER JOBS [PATTERN].
 
-Numeric code is compiled for four scalar types. It is checked for one real and one complex type.
+Numeric code is compiled for four scalar types. It is checked for one real and one complex type. The
+path analyzer, which takes most of the time, reads it twice only if its paths depend on the type.
 """
 
 import json
@@ -12,11 +13,24 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SINGLE_PRECISION = re.compile(r"-DILIUM_TYPE_[sc]\b|_float_?\.cpp$")
+COMPLEX = "-DILIUM_TYPE_z"
+
+# Compilations of text that another one has too.
+REPEATS = [
+    r"-DILIUM_TYPE_[sc]\b|_float_?\.cpp$",
+    r"gpu_emulated_\w*Complex\w*\.cpp$",  # the GPU's kernels: in complex on wavefronts,
+    r"gpu_wavefronts_(?!\w*Complex)\w*\.cpp$",  # and the rest in the main emulator
+    r"/(columns|residual_rows)_avx\w*\.c$",  # only vector.h knows the set, and product.c has it
+]
 INCLUDED_SOURCE = re.compile(r'#include "(.*\.cu?)"')
 NEED_UNPACKAGED = {"src/runtime/parsec/module.c"}  # checked only where its library is found
 
 Compilation = dict[str, str]  # an entry of compile_commands.json
+
+
+def repeats_paths(entry: Compilation) -> bool:
+    text = Path(entry["file"]).read_text(encoding="utf-8")
+    return COMPLEX in entry["command"] and "IS_COMPLEX" not in text
 
 
 def check(entry: Compilation) -> bool:
@@ -24,6 +38,8 @@ def check(entry: Compilation) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
         command = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", "-p", folder]
+        if repeats_paths(entry):
+            command.append("--checks=-clang-analyzer-*")
         result = subprocess.run([*command, entry["file"]], capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
@@ -49,8 +65,8 @@ def main(build: str, jobs: str, pattern: str = "") -> int:
 
     distinct = {}
     for entry in entries:
-        if re.search(pattern, entry["file"]) and not SINGLE_PRECISION.search(entry["command"]):
-            distinct[entry["file"], "-DILIUM_TYPE_z" in entry["command"]] = entry
+        if re.search(pattern, entry["file"]) and not re.search("|".join(REPEATS), entry["command"]):
+            distinct[entry["file"], COMPLEX in entry["command"]] = entry
     slowest_first = sorted(distinct.values(), key=lambda entry: entry["file"].endswith(".c"))
     with ThreadPoolExecutor(int(jobs)) as pool:
         passed = list(pool.map(check, slowest_first))

@@ -3,25 +3,36 @@
 import random
 import unittest
 
-from harness import FACTORS, CommandTest, data_folder, read_index, read_matrix, write_columns
+import numpy as np
+from scipy.io import mmread, mmwrite
+
+from harness import FACTORS, CommandTest, data_folder, read_index
 
 VERDICTS = {"no": ["ok"], "yes": ["singular"], "near": ["ok", "singular"]}
 
 
+def backward_errors(A, x, b):
+    """As the harness's, by column and in long double, for matrices too large for Python's loops."""
+    wide = np.result_type(A.dtype, np.longdouble)
+    residuals = abs(b - A.astype(wide) @ x.astype(wide)).max(axis=0)
+    return residuals / (abs(A).sum(axis=1).max() * abs(x).max(axis=0) + abs(b).max(axis=0))
+
+
 class Matrices(CommandTest):
     def check(self, path, singular, factors=FACTORS):
-        rows = read_matrix(path)
-        generator = random.Random(1)
-        consistent = [sum(row.values(), 0.0) for row in rows]
-        sides = [consistent, [generator.uniform(-1, 1) for _ in rows]]
+        A = mmread(path).tocsr()
+        generator, n = random.Random(1), A.shape[0]
+        b = np.column_stack([A @ np.ones(n), [generator.uniform(-1, 1) for _ in range(n)]])
         if singular == "yes":  # the harder test: a small residual must not hide the singularity
-            sides = [consistent]
-        write_columns(self.folder / "b.mtx", sides)
+            b = b[:, :1]
+        mmwrite(self.folder / "b.mtx", b, precision=17, symmetry="general")
         for flags in factors:
             with self.subTest(path.name, flags=flags):
                 report = self.solve(path, "-b", "b.mtx", *flags, expect=VERDICTS[singular])
                 if report["status"] == "ok":
-                    self.assert_solves(rows, sides)
+                    x = mmread(self.output)
+                    self.assertEqual(x.shape, b.shape)
+                    self.assertLessEqual(backward_errors(A, x, b).max(), 1e-14)
 
     def test_every_matrix_gets_its_verdict(self):
         folder = data_folder("matrices")

@@ -18,7 +18,10 @@ target_link_libraries(example_eigen PRIVATE ilium::ilium Eigen3::Eigen)
 add_test(NAME example_eigen COMMAND example_eigen)
 set_tests_properties(example_eigen PROPERTIES PASS_REGULAR_EXPRESSION "^x = 1 2 3\n$")
 
-# Eigen's templates take long to optimize. The example shows that the header needs only C++11.
+# Eigen's templates take long to optimize and to vectorize.
+target_compile_definitions(test_eigen PRIVATE EIGEN_DONT_VECTORIZE)
 target_compile_options(test_eigen PRIVATE -O0 -UNDEBUG)
 target_compile_options(example_eigen PRIVATE -O0)
+
+# The example shows that the header needs only C++11.
 set_target_properties(example_eigen PROPERTIES CXX_STANDARD 11)

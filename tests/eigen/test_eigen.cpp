@@ -1,4 +1,5 @@
-/* The Eigen header, judged by residuals and by Eigen's dense determinant. */
+/* The Eigen header, judged by residuals and by Eigen's dense determinant. Eigen's blocked
+ * products and LU are avoided, since they are slow to compile and to lint. */
 #include <Eigen/LU>
 #include <ilium_eigen.hpp>
 
@@ -43,7 +44,7 @@ void solves_every_kind_of_side(void **) {
 
   const Sparse sparse_x = lu.solve(Sparse(b.sparseView()));
   assert_true(Dense(sparse_x).isApprox(x));
-  assert_true(std::abs(lu.determinant() / Dense(a).determinant() - 1) < 1e-13);
+  assert_true(std::abs(lu.determinant() / Dense(a).fullPivLu().determinant() - 1) < 1e-13);
   assert_int_equal(lu.info(), Eigen::Success);
 }
 
@@ -64,27 +65,27 @@ void turns_a_complex_matrix(void **) {
   const ComplexRows a = sample<ComplexRows>({1, 2});
   const Eigen::MatrixXcf dense = a, b = Eigen::MatrixXcf::Random(N, 2);
   const ilium::SparseLU<ComplexRows> lu(a);
-  assert_true((dense * lu.solve(b)).isApprox(b));
-  assert_true((dense.transpose() * lu.transpose().solve(b)).isApprox(b));
-  assert_true((dense.adjoint() * lu.adjoint().solve(b)).isApprox(b));
-  assert_true(std::abs(lu.determinant() / dense.determinant() - 1.0F) < 1e-5);
+  assert_true((a * lu.solve(b)).isApprox(b));
+  assert_true((a.transpose() * lu.transpose().solve(b)).isApprox(b));
+  assert_true((a.adjoint() * lu.adjoint().solve(b)).isApprox(b));
+  assert_true(std::abs(lu.determinant() / dense.fullPivLu().determinant() - 1.0F) < 1e-5);
 
   const ilium::SimplicialLDLT<ComplexRows, Eigen::Upper> ldlt(a);
-  assert_true(
-      (Eigen::MatrixXcf(dense.selfadjointView<Eigen::Upper>()) * ldlt.solve(b)).isApprox(b));
+  const Eigen::MatrixXcf whole = dense.selfadjointView<Eigen::Upper>();
+  assert_true(whole.lazyProduct(ldlt.solve(b)).isApprox(b));
 }
 
 void reads_one_triangle_and_shifts_it(void **) {
   const Sparse a = sample<Sparse>(2);
   const Dense whole = Dense(a).selfadjointView<Eigen::Lower>(), b = Dense::Random(N, 1);
   const ilium::SimplicialLDLT<Sparse> ldlt(a);
-  assert_true((whole * ldlt.solve(b)).isApprox(b));
+  assert_true(whole.lazyProduct(ldlt.solve(b)).isApprox(b));
   assert_true(ldlt.statistic("inertia_negative") == 1);
 
   ilium::SimplicialLLT<Sparse> llt(a);
   assert_int_equal(llt.info(), Eigen::NumericalIssue);
   llt.setShift(20).compute(a);
-  assert_true(((whole + 20 * Dense::Identity(N, N)) * llt.solve(b)).isApprox(b));
+  assert_true((whole + 20 * Dense::Identity(N, N)).lazyProduct(llt.solve(b)).isApprox(b));
   llt.compute(Sparse(N, N));
   assert_true(llt.solve(b).isApprox(b / 20));
 }

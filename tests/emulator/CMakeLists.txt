@@ -10,6 +10,9 @@ target_compile_options(ilium_emulator PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:-Wno-unknown-pragmas;-fno-strict-aliasing>"
   $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-pass-failed>)
 
+# Kernels keep reading threadIdx, which in a loaded module would cost a call each time.
+target_compile_options(ilium_emulator PUBLIC -ftls-model=initial-exec)
+
 add_executable(test_emulator test_emulator.cpp)
 target_link_libraries(test_emulator PRIVATE ilium_emulator PkgConfig::cmocka)
 add_test(NAME emulator COMMAND test_emulator)

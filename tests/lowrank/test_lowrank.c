@@ -147,6 +147,9 @@ static ilium_solver *solved_grid(const struct grid *grid, const char *options, d
 
 static void a_grid_shrinks_and_repeats(void **state) {
   (void)state;
+#ifdef __SANITIZE_ADDRESS__
+  skip(); /* the next test takes a smaller grid through the same code */
+#endif
   if (target() == EMULATOR) skip();
   struct grid grid = grid_laplacian(36, 3, 0.01);
   double *x = new_array(grid.view.n, sizeof *x), *again = new_array(grid.view.n, sizeof *x);

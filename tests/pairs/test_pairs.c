@@ -2,12 +2,20 @@
 #include "api/rig.h"
 #include "pairs/pairs.h"
 
+/* AddressSanitizer makes a round eight times as slow, and one reaches every pair. */
+#ifdef __SANITIZE_ADDRESS__
+enum { CPU_ROUNDS = 1 };
+#else
+enum { CPU_ROUNDS = 2 };
+#endif
+
 static void every_pair_works_or_is_refused_by_name(void **state) {
   (void)state;
   int seed = 0;
   for (int first = BATCH; first < RANKS; first *= 2)
     for (int second = 2 * first; second < RANKS; second *= 2)
-      for (int round = 0; round < (target() == CARD ? 4 : scaled_down(2, 1)); ++round, ++seed) {
+      for (int round = 0; round < (target() == CARD ? 4 : scaled_down(CPU_ROUNDS, 1));
+           ++round, ++seed) {
         ilium_solver *solver = new_solver("");
         check_features(solver, first | second, scaled_down(seed, seed % 2));
         ilium_destroy(solver);

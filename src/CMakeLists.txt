@@ -12,7 +12,8 @@ add_library(ilium SHARED)
 add_library(ilium::ilium ALIAS ilium)
 target_include_directories(ilium INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(ilium PRIVATE ilium_dependencies)
-target_link_options(ilium PRIVATE
+# Binding each symbol at its first call would take longer than a small system's analysis.
+target_link_options(ilium PRIVATE LINKER:-z,now
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/install/exports.map)
 set_target_properties(ilium PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_property(TARGET ilium APPEND PROPERTY INSTALL_RPATH $ORIGIN) # for the GPU module

@@ -104,9 +104,10 @@ static bool all_finite(const scalar *values, int64_t begin, int64_t end) {
 static struct inspection inspect_rows(const struct pattern *rows, const scalar *values,
                                       int32_t begin, int32_t end) {
   struct inspection found = {{true, true, true, true, false}, 0};
-  int64_t hints[HINTS] = {0};
+  int64_t hints[HINTS];
+  memset(hints, 0, sizeof *hints * (size_t)MIN(HINTS, rows->n));
+  found.facts.finite = all_finite(values, rows->starts[begin], rows->starts[end]);
   for (int32_t i = begin; i < end; i++) {
-    found.facts.finite &= all_finite(values, rows->starts[i], rows->starts[i + 1]);
     if (found.facts.positive_diagonal)
       found.facts.positive_diagonal = has_positive_diagonal(rows, values, i);
     if (found.facts.symmetric || found.facts.hermitian)

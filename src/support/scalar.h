@@ -62,7 +62,8 @@ static inline scalar conjugate_if(bool wanted, scalar x) { return wanted ? conju
 
 /* |re| + |im|: within √2 of the modulus and much cheaper, for comparing pivots. */
 static inline real magnitude(scalar x) {
-  return (real)fabs((double)real_part(x)) + (real)fabs((double)imaginary_part(x));
+  const real re = (real)fabs((double)real_part(x));
+  return IS_COMPLEX ? re + (real)fabs((double)imaginary_part(x)) : re;
 }
 
 static inline bool is_finite(scalar x) {

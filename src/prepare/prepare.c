@@ -40,7 +40,11 @@ struct work {
 };
 
 static double power_of_two(int64_t exponent) {
-  return ldexp(1, (int)MAX(-LARGEST_EXPONENT, MIN(exponent, LARGEST_EXPONENT)));
+  const int64_t biased = MAX(-LARGEST_EXPONENT, MIN(exponent, LARGEST_EXPONENT)) + DBL_MAX_EXP - 1;
+  const uint64_t bits = (uint64_t)biased << (DBL_MANT_DIG - 1);
+  double power = 0;
+  memcpy(&power, &bits, sizeof power);
+  return power;
 }
 
 static void measure_pivots(const struct work *work, const int32_t *column_of_row) {
@@ -283,6 +287,29 @@ static void shrink_dense(const struct work *work, struct preparation *result) {
     memcpy(result->column_scale, result->row_scale, sizeof(double) * (size_t)rows->n);
 }
 
+/* Only the search for a matching. Its exponents are no better than the scales of other values, and
+ * are trusted no more. */
+static ilium_status prepare_roughly(struct work *work, struct preparation *result) {
+  struct context *context = work->context;
+  struct matching *matching = &work->matching;
+  const struct pattern *rows = &work->matrix->rows;
+  work->rows = (struct weighted){*rows, NEW(context, int32_t, rows->starts[rows->n])};
+  if (!work->rows.weights) return OUT_OF_MEMORY(context);
+  FOR_SCALAR(work->matrix->scalar, sizes_weigh_roughly)
+  (rows, work->values, work->rows.weights);
+  TRY(matching_create(context, rows->n, matching));
+  TRY(matching_find(context, &work->rows, &work->regions, matching));
+  result->is_rough = matching->deficiency == 0 && centre_exponents(rows->n, matching);
+  if (!result->is_rough) {
+    memory_free(work->rows.weights);
+    work->rows.weights = NULL;
+    return ILIUM_OK;
+  }
+  scale_by_exponents(work, result);
+  result->scaling = SCALING_FROM_LAST;
+  return keep_permutation(context, rows->n, matching->rows.mates, result);
+}
+
 static ilium_status prepare_by_weights(struct work *work, struct preparation *result) {
   const struct matching *matching = &work->matching;
   TRY(weigh(work));
@@ -309,9 +336,11 @@ static ilium_status prepare(struct work *work, struct preparation *result) {
   bool serves = method == METHOD_CHOLESKY || choose_division(work, NULL, &division);
   if (serves)
     divide_by_pivots(work, division, result);
+  else if (method == METHOD_LU && work->request.may_be_rough)
+    TRY(prepare_roughly(work, result));
   else if (method == METHOD_LU)
     TRY(try_largest_entries(work, result, &serves));
-  if (!serves) TRY(prepare_by_weights(work, result));
+  if (!serves && !result->is_rough) TRY(prepare_by_weights(work, result));
   if (work->symmetric && work->request.rounded_apart)
     result->too_unsymmetric |= !method_admits(
         method, FOR_SCALAR(work->matrix->scalar, matrix_inspect_scaled)(

@@ -14,6 +14,7 @@ struct preparation {
   int32_t *row_of_column; /* LU: the row to put on each column's diagonal. NULL for the identity */
   int32_t *partner;       /* the other unknown of a matched pair, or -1. NULL without pairs */
   bool matched;           /* it took a matching, where no cheap pivots served */
+  bool is_rough;          /* it took the short cut that its request allowed */
   bool kept_diagonal;     /* LU: by the symmetric strategy, which a matching might better */
   bool too_unsymmetric;   /* once scaled, a matrix that was rounded apart is not symmetric at all */
 
@@ -30,6 +31,7 @@ struct preparation_request {
   enum method method;
   bool rounded_apart; /* a symmetric method's matrix is symmetric only to rounding */
   bool must_match;    /* LU: the symmetric strategy (prepare/diagonal.h) has failed */
+  bool may_be_rough;  /* LU: a matching's own exponents will do for scales, if it is perfect */
 };
 
 /* `values` are finite and in entry order. Cholesky is only scaled, by its positive diagonal. */

@@ -5,6 +5,8 @@
 #include "support/numbers.h"
 #include "support/scalar.h"
 
+#include <string.h>
+
 /* Sums are taken over this many parts, however many threads share them. */
 enum { SURVEY_PARTS = 64 };
 
@@ -22,6 +24,18 @@ void TYPED(sizes_weigh)(const struct context *context, const struct pattern *row
   for (int64_t e = 0; e < entries; e++) {
     const double size = size_of(((const scalar *)values)[e]);
     weights[e] = size > 0 ? (int32_t)lrint(log2(size) * WEIGHT_OF_TWO) : WEIGHT_OF_ZERO;
+  }
+}
+
+/* The leading bits of a double are its logarithm, with straight lines between the powers of two. */
+void TYPED(sizes_weigh_roughly)(const struct pattern *rows, const void *values, int32_t *weights) {
+  const uint64_t step = (UINT64_C(1) << (DBL_MANT_DIG - 1)) / WEIGHT_OF_TWO;
+  for (int64_t e = 0, end = rows->starts[rows->n]; e < end; e++) {
+    const double size = size_of(((const scalar *)values)[e]);
+    uint64_t bits = 0;
+    memcpy(&bits, &size, sizeof bits);
+    const int32_t weight = (int32_t)(bits / step) - (DBL_MAX_EXP - 1) * WEIGHT_OF_TWO;
+    weights[e] = size > 0 ? weight : WEIGHT_OF_ZERO;
   }
 }
 

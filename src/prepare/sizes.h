@@ -16,6 +16,10 @@ struct weighted {
 DECLARE_TYPED(void, sizes_weigh, const struct context *context, const struct pattern *rows,
               const void *values, int32_t *weights);
 
+/* The same to a tenth of a bit, and several times as fast. */
+DECLARE_TYPED(void, sizes_weigh_roughly, const struct pattern *rows, const void *values,
+              int32_t *weights);
+
 /* The column of each row's largest entry, the diagonal's in a tie, or -1 for a row of zeros. */
 DECLARE_TYPED(void, sizes_largest, const struct context *context, const struct pattern *rows,
               const void *values, int32_t *column_of_row);

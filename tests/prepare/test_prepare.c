@@ -10,7 +10,8 @@
 static struct preparation prepared(struct sample *sample, enum method method) {
   struct preparation result;
   assert_int_equal(prepare_matrix(&sample->context, &sample->matrix, sample->values,
-                                  (struct preparation_request){method, false, true}, &result),
+                                  (struct preparation_request){method, false, true, false},
+                                  &result),
                    ILIUM_OK);
   for (int32_t k = 0; k < sample->n; k++) {
     int exponent = 0;

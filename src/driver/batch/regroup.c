@@ -62,7 +62,8 @@ static ilium_status prepare(struct context *context, const struct batch *batch,
   (void)unused;
   if (member->values && fits)
     TRY(prepare_matrix(context, &member->matrix, member->values,
-                       (struct preparation_request){method, facts.rounded_apart, false}, &fresh));
+                       (struct preparation_request){method, facts.rounded_apart, false, false},
+                       &fresh));
   join_scales(batch, member, &fresh);
   memory_free(fresh.row_scale);
   memory_free(fresh.column_scale);

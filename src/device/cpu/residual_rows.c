@@ -18,8 +18,7 @@ struct sums {
 struct band {
   int32_t top, rows;
   struct sums sums[RESIDUAL_LANES];
-  double largest[BAND_ROWS]; /* of |A| in each row */
-  double norm;               /* the largest row sum of |A| in this band or an earlier one */
+  double largest[BAND_ROWS], total[BAND_ROWS]; /* of |A| in each row */
 };
 
 INLINE struct wide entry_of(const struct residual_rows *all, int64_t e) {
@@ -100,16 +99,32 @@ static double multiply_dense_row(const struct residual_rows *all, struct band *b
   return sum;
 }
 
-/* Magnitudes compare as their bits do, which puts a NaN above any number. */
+/* A circuit's rows are so short that all which is not asked here of each makes it faster. */
+INLINE void multiply_band(const struct residual_rows *given, struct band *band, const bool is_one,
+                          const bool has_origins) {
+  struct matrix_tables matrix = *given->matrix;
+  struct residual_rows all = *given;
+  all.matrix = &matrix;
+  if (!has_origins) matrix.origins = NULL;
+  const int64_t *starts = matrix.starts + band->top;
+  for (int32_t i = 0, rows = band->rows; i < rows; ++i)
+    band->total[i] = __builtin_expect(starts[i + 1] - starts[i] > LONGEST_RUN, false)
+                         ? multiply_dense_row(given, band, i, starts[i], starts[i + 1])
+                     : is_one ? multiply_one(&all, band, i, starts[i], starts[i + 1])
+                              : multiply_several(&all, band, i, starts[i], starts[i + 1]);
+}
+
+/* Magnitudes compare as their bits do, which puts a NaN above any number. One with a sign counts as
+ * small, but comes only from a b or a residual that is not finite, and those have lost theirs. */
 union magnitude {
   double value;
-  uint64_t bits;
+  int64_t bits;
 };
 
-INLINE uint64_t bits_of(double value) { return (union magnitude){.value = value}.bits; }
-INLINE double value_of(uint64_t bits) { return (union magnitude){.bits = bits}.value; }
-INLINE uint64_t zero_unless(bool kept, uint64_t bits) { return bits & -(uint64_t)kept; }
-INLINE uint64_t higher(uint64_t a, uint64_t b) { return MAX(a, b); }
+INLINE int64_t bits_of(double value) { return (union magnitude){.value = value}.bits; }
+INLINE double value_of(int64_t bits) { return (union magnitude){.bits = bits}.value; }
+INLINE int64_t zero_unless(bool kept, int64_t bits) { return bits & -(int64_t)kept; }
+INLINE int64_t higher(int64_t a, int64_t b) { return MAX(a, b); }
 
 /* Writes vector v's residuals in the band, and raises its norms. */
 static void weigh_band(const struct residual_rows *all, const struct band *band, int32_t v,
@@ -129,10 +144,11 @@ static void weigh_band(const struct residual_rows *all, const struct band *band,
     r_sizes[i] = size_of(r);
   }
 
-  uint64_t largest_b = bits_of(norms->b), largest_r = bits_of(norms->residual);
-  uint64_t strict = bits_of(norms->strict), regular = bits_of(norms->regular);
-  uint64_t exceptional = bits_of(norms->exceptional);
-  uint64_t scaled_b = bits_of(norms->scaled_b), scaled_products = bits_of(norms->scaled_products);
+  int64_t matrix = bits_of(norms->matrix);
+  int64_t largest_b = bits_of(norms->b), largest_r = bits_of(norms->residual);
+  int64_t strict = bits_of(norms->strict), regular = bits_of(norms->regular);
+  int64_t exceptional = bits_of(norms->exceptional);
+  int64_t scaled_b = bits_of(norms->scaled_b), scaled_products = bits_of(norms->scaled_products);
   const double *scales = all->matrix->scales + band->top;
   for (int32_t i = 0; i < rows; ++i) {
     const double b = b_sizes[i], r = r_sizes[i], absolute = sums->absolute[i];
@@ -140,7 +156,8 @@ static void weigh_band(const struct residual_rows *all, const struct band *band,
     const bool is_regular = row_is_regular(absolute + b, reach, b, n, scalar_epsilon(SCALAR_TYPE));
     weights[i] = absolute + value_of(zero_unless(is_regular, bits_of(b)) |
                                      zero_unless(!is_regular, bits_of(reach)));
-    const uint64_t error = zero_unless(r != 0, bits_of(r / weights[i]));
+    const int64_t error = zero_unless(r != 0, bits_of(r / weights[i]));
+    matrix = higher(matrix, bits_of(band->total[i]));
     largest_b = higher(largest_b, bits_of(b));
     largest_r = higher(largest_r, bits_of(r));
     strict = higher(strict, zero_unless(r != 0, bits_of(r / (absolute + b))));
@@ -152,7 +169,7 @@ static void weigh_band(const struct residual_rows *all, const struct band *band,
   *norms = (struct residual_norms){.x = norms->x,
                                    .b = value_of(largest_b),
                                    .residual = value_of(largest_r),
-                                   .matrix = band->norm,
+                                   .matrix = value_of(matrix),
                                    .strict = value_of(strict),
                                    .regular = value_of(regular),
                                    .exceptional = value_of(exceptional),
@@ -165,17 +182,13 @@ static void weigh_band(const struct residual_rows *all, const struct band *band,
 void KERNEL(find_residuals)(const struct residual_rows *rows, struct residual_norms *norms) {
   const struct residual_rows all = *rows;
   struct band band;
-  band.norm = 0;
   for (int32_t v = 0; v < all.count; ++v) norms[v] = (struct residual_norms){.x = norms[v].x};
   for (band.top = all.begin; band.top < all.end; band.top += band.rows) {
     band.rows = MIN(BAND_ROWS, all.end - band.top);
-    for (int32_t i = 0; i < band.rows; ++i) {
-      const int64_t begin = all.matrix->starts[band.top + i],
-                    end = all.matrix->starts[band.top + i + 1];
-      band.norm = larger(band.norm, end - begin > LONGEST_RUN
-                                        ? multiply_dense_row(rows, &band, i, begin, end)
-                                        : multiply(&all, &band, i, begin, end));
-    }
+    if (all.count == 1 && !all.matrix->origins)
+      multiply_band(rows, &band, true, false);
+    else
+      multiply_band(rows, &band, all.count == 1, true);
     for (int32_t v = 0; v < all.count; ++v) weigh_band(rows, &band, v, &norms[v]);
   }
 }

@@ -1,6 +1,7 @@
 /* Gilbert and Peierls's algorithm: each column is a sparse triangular solve with the columns of L
- * so far, whose pattern a depth-first search finds. Only L is kept, and only until the end. Rows
- * are named by their positions in the old sequence. */
+ * so far, whose pattern a depth-first search finds. The search reads only what is left of them
+ * after symmetric pruning (symbolic/row_fill.c). Only L is kept, and only until the end. Rows are
+ * named by their positions in the old sequence. */
 #include "pivot/left_looking.h"
 
 #include "support/memory.h"
@@ -10,7 +11,9 @@ struct row {
   int32_t position; /* in the new sequence, which is final for those before the current column */
   int32_t seen;     /* the latest column that reached it, plus one */
   int32_t caller;   /* in the search, or -1 */
-  int64_t next;     /* its next entry there */
+  bool is_pruned;
+  int64_t next; /* its next entry there */
+  int64_t end;  /* of the part of its column that the search reads; 0 until it is a pivot's */
 };
 
 struct multiplier {
@@ -47,7 +50,7 @@ static int32_t enter(struct elimination *work, int32_t column, int32_t i, int32_
 static void reach_from(struct elimination *work, int32_t column, int32_t root) {
   for (int32_t i = enter(work, column, root, -1); i >= 0;) {
     struct row *row = &work->rows[i];
-    const int64_t end = row->position < column ? work->starts[row->position + 1] : 0;
+    const int64_t end = row->end;
     while (row->next < end && work->rows[work->lower[row->next].row].seen > column) ++row->next;
     if (row->next < end) {
       i = enter(work, column, work->lower[row->next].row, i);
@@ -82,8 +85,9 @@ static int32_t update_column(struct elimination *work, int32_t k) {
   for (int32_t r = work->reached_count - 1; r >= 0; --r) {
     const int32_t i = work->reached[r], position = work->rows[i].position;
     if (position < k) {
-      for (int64_t e = work->starts[position]; e < work->starts[position + 1]; ++e)
-        x[work->lower[e].row] -= work->lower[e].value * x[i];
+      const scalar upper = x[i];
+      for (int64_t e = work->starts[position]; upper != 0 && e < work->starts[position + 1]; ++e)
+        x[work->lower[e].row] -= work->lower[e].value * upper;
       work->multiply_adds += (double)(work->starts[position + 1] - work->starts[position]);
     } else if (magnitude(x[i]) > largest) {
       largest = magnitude(x[i]);
@@ -109,11 +113,31 @@ static ilium_status store_column(struct elimination *work, int32_t k) {
   const scalar inverse = 1 / (magnitude(pivot) < negligible ? negligible : pivot);
   for (int32_t r = 0; r < work->reached_count; ++r) {
     const int32_t i = work->reached[r];
-    if (work->rows[i].position > k && work->x[i] != 0)
-      work->lower[end++] = (struct multiplier){work->x[i] * inverse, i};
+    work->lower[end] = (struct multiplier){work->x[i] * inverse, i};
+    end += work->rows[i].position > k;
   }
-  work->starts[k + 1] = end;
+  work->rows[work->row_at[k]].end = work->starts[k + 1] = end;
   return ILIUM_OK;
+}
+
+/* A column that has updated column k and holds its pivot's row reaches all later rows through it.
+ */
+static void prune(struct elimination *work, int32_t k) {
+  struct multiplier *lower = work->lower;
+  for (int32_t r = 0; r < work->reached_count; ++r) {
+    struct row *row = &work->rows[work->reached[r]];
+    if (row->position >= k || row->is_pruned) continue;
+    int64_t kept = work->starts[row->position];
+    for (int64_t e = kept; e < row->end; ++e) row->is_pruned |= lower[e].row == work->row_at[k];
+    if (!row->is_pruned) continue;
+    for (int64_t e = kept; e < row->end; ++e) {
+      const struct multiplier own = lower[e];
+      lower[e] = lower[kept];
+      lower[kept] = own;
+      kept += work->rows[own.row].position <= k;
+    }
+    row->end = kept;
+  }
 }
 
 static ilium_status eliminate(struct elimination *work, struct sequence *sequence) {
@@ -121,11 +145,13 @@ static ilium_status eliminate(struct elimination *work, struct sequence *sequenc
   if (!work->rows || !work->row_at || !work->starts || !work->x || !work->reached)
     return OUT_OF_MEMORY(work->context);
   TRY(pattern_transpose(work->context, work->search->rows, &work->columns, &work->origins));
+  TRY(RESERVE(work->context, work->lower, work->capacity, work->columns.starts[n]));
   for (int32_t k = 0; k < n; ++k) work->rows[k].position = work->row_at[k] = k;
   for (int32_t k = 0; k < n; ++k) {
     load_column(work, k);
     choose_pivot(work, k, update_column(work, k));
     TRY(store_column(work, k));
+    prune(work, k);
     TRY(context_poll_at(work->context, k));
     if (work->multiply_adds > work->search->most_multiply_adds) {
       work->exchanges = -1;

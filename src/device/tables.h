@@ -46,6 +46,10 @@ struct factor_report {
   int32_t indefinite; /* nonzero once a Cholesky pivot was not positive; work may then stop */
 };
 
+static inline bool is_overgrown(const struct factor_report *report, double entry_limit) {
+  return entry_limit > 0 && report->largest_entry > entry_limit && report->largest_entry <= DBL_MAX;
+}
+
 struct pivot_rules {
   /* The pivot on the diagonal, or the 2x2 one that the tree marks, is taken if it is at least this
    * part of the rest of its column within the tile. Otherwise LU takes the column's largest entry,
@@ -76,6 +80,7 @@ struct portion_time {
 struct plan_tables {
   struct factor_tables factors; /* that it fills */
   struct pivot_rules rules;
+  double entry_limit; /* if it is not 0, the lean form stops where an entry is larger */
 
   /* Panels from this scalar on are on the device, and factors.size of them. It is 0 unless the
    * factors overflow, and go through the device in segments. */

@@ -13,8 +13,7 @@ double driver_seconds(const struct driver *driver) {
   return seconds_now() - driver->startup_seconds;
 }
 
-/* Charges the time since *start to a step, restarts the clock, and lets the caller cancel. */
-static ilium_status end_step(struct driver *driver, enum analysis_step step, double *start) {
+ilium_status end_step(struct driver *driver, enum analysis_step step, double *start) {
   static const double DONE_AFTER[ANALYSIS_STEPS] = {0.05, 0.15, 0.7, 0.85, 0.95, 1};
   const double now = driver_seconds(driver);
   if (!driver->analysis.done) driver->analysis.step_seconds[step] += now - *start;
@@ -29,11 +28,13 @@ void drop_plan(struct driver *driver) {
   driver->factorization.complete = driver->factorization.usable = false;
   resident_plan_free(&driver->analysis.plan);
   factors_free(&driver->analysis.factors);
+  clearance_free(&driver->analysis.clearance);
 }
 
 void drop_tree(struct driver *driver) {
   drop_plan(driver);
   sequence_free(&driver->analysis.sequence);
+  row_fill_free(&driver->analysis.lean_fill);
   driver_destroy(driver->analysis.twin);
   driver->analysis.twin = NULL;
   tree_free(&driver->analysis.tree);
@@ -58,12 +59,12 @@ void drop_analysis(struct driver *driver) {
   driver->solved = false;
 }
 
-static ilium_status order_and_build(struct driver *driver, const struct pattern *rows,
-                                    struct pattern *graph, int32_t *order, double *start) {
+static ilium_status order_and_build(struct driver *driver, struct pattern *graph, int32_t *order,
+                                    double *start) {
   struct context *context = &driver->context;
   struct analysis *analysis = &driver->analysis;
   if (!order) return OUT_OF_MEMORY(context);
-  TRY(graph_of_matrix(context, rows, analysis->preparation.row_of_column, graph));
+  TRY(graph_of_matrix(context, &analysis->matrix.rows, analysis->preparation.row_of_column, graph));
   analysis->request.partner = analysis->preparation.partner;
   if (!analysis->given_order)
     TRY(order_graph(context, graph, &analysis->request, order, &analysis->ordering));
@@ -78,11 +79,11 @@ static ilium_status order_and_build(struct driver *driver, const struct pattern 
   return end_step(driver, SYMBOLIC, start);
 }
 
-static ilium_status build_by_request(struct driver *driver, const struct pattern *rows) {
+static ilium_status build_by_request(struct driver *driver) {
   double start = driver_seconds(driver);
   struct pattern graph = {0};
   int32_t *order = NEW(&driver->context, int32_t, driver->analysis.matrix.rows.n);
-  const ilium_status status = order_and_build(driver, rows, &graph, order, &start);
+  const ilium_status status = order_and_build(driver, &graph, order, &start);
   memory_free(order);
   pattern_free(&graph);
   return status;
@@ -114,31 +115,18 @@ static ilium_status dissect_if_deep(struct driver *driver) {
     return ILIUM_OK;
   struct spare_tree spare = set_tree_aside(analysis);
   analysis->request.ordering = ORDERING_DISSECTION;
-  ilium_status status = build_by_request(driver, &analysis->matrix.rows);
+  ilium_status status = build_by_request(driver);
   analysis->request.ordering = ORDERING_AUTO;
   if (status == ILIUM_OK) status = forecast_gpu(driver, &dissected);
   end_spare_tree(analysis, &spare, !(dissected.seconds < deep.seconds));
   return status;
 }
 
-/* Blocks factor only the components of a block triangular form. If those are next to nothing, the
- * entries between them need no order, and no tree that would hold their fill. */
-static ilium_status try_inner_tree(struct driver *driver) {
-  struct pattern inner = {0};
-  ilium_status status = find_few_inner_entries(driver, &inner);
-  if (status == ILIUM_OK && inner.starts) status = build_by_request(driver, &inner);
-  driver->analysis.inner_tree =
-      status == ILIUM_OK && inner.starts && is_nearly_triangular(&driver->analysis);
-  if (!driver->analysis.inner_tree) tree_free(&driver->analysis.tree);
-  pattern_free(&inner);
-  return status;
-}
-
 ilium_status build_tree(struct driver *driver) {
   if (driver->analysis.batch) return join_trees(driver->analysis.batch);
-  ilium_status status = try_inner_tree(driver);
+  TRY(try_without_tree(driver));
   if (driver->analysis.inner_tree) return ILIUM_OK;
-  if (status == ILIUM_OK) status = build_by_request(driver, &driver->analysis.matrix.rows);
+  ilium_status status = build_by_request(driver);
   if (status == ILIUM_OK) status = dissect_if_deep(driver);
   if (status != ILIUM_OK) drop_tree(driver);
   return status;
@@ -161,8 +149,11 @@ static ilium_status build_plan(struct driver *driver, struct fill *fill) {
                                  .compresses = analysis->approximation.compression > 0};
   if (analysis->schur) TRY(add_border(driver, &request));
   if (request.tree == &analysis->tree) TRY(choose_blocks(driver, fill, &blocks));
+  if (analysis->inner_tree && !uses_blocks(analysis)) {
+    TRY(build_whole_tree(driver));
+    TRY(choose_blocks(driver, fill, &blocks));
+  }
   if (uses_blocks(analysis)) request.blocks = &blocks;
-  if (analysis->inner_tree && !uses_blocks(analysis)) TRY(build_whole_tree(driver));
   analysis->factors = (struct factors){.runtime = analysis->runtime,
                                        .scalar = analysis->matrix.scalar,
                                        .order = analysis->matrix.rows.n};
@@ -182,6 +173,7 @@ ilium_status complete_analysis(struct driver *driver) {
     drop_plan(driver);
     const ilium_status status = build_plan(driver, &fill);
     fill_free(&fill);
+    row_fill_free(&analysis->lean_fill);
     TRY(status);
     TRY(end_step(driver, PLAN, &start));
     TRY(resident_plan_load(&analysis->plan, &analysis->factors));
@@ -229,7 +221,16 @@ ilium_status prepare_analysis(struct driver *driver, const ilium_matrix *view, c
   TRY(place_by_size(driver, view));
   TRY(end_step(driver, IMPORT, &start));
   if (driver->analysis.batch) return prepare_members(driver->analysis.batch);
+  TRY(look_for_circuit(driver));
   TRY(values ? adopt_values(driver, values, true) : guess_method(driver));
+  TRY(end_step(driver, PREPARE, &start));
+  if (!driver->analysis.preparation.is_rough) return ILIUM_OK;
+
+  /* A rough preparation is only for the lean form, which is chosen while the values are here. */
+  TRY(try_without_tree(driver));
+  if (driver->analysis.inner_tree) return ILIUM_OK;
+  start = driver_seconds(driver);
+  TRY(adopt_values(driver, values, true));
   return end_step(driver, PREPARE, &start);
 }
 

@@ -1,12 +1,11 @@
-/* Drives the `blocks` layout. It starts from the tree's sequence of pivots, so it shares the
- * ordering and the stricter searches with `fronts`, and the tree tells what the rival would cost.
- */
+/* Drives the `blocks` layout. Unless treeless.c has given it one, it starts from the tree's
+ * sequence of pivots. So it shares the ordering and the stricter searches with `fronts`, and the
+ * tree tells what the rival would cost. */
 #include "driver/blocks.h"
 
 #include "device/cpu/blocks/lean.h"
 #include "order/counts.h"
 #include "pivot/left_looking.h"
-#include "solve/screen.h"
 #include "support/memory.h"
 
 #include <math.h>
@@ -16,9 +15,6 @@ static const double WORTH_ORDERING_AGAIN = 0.98;
 
 /* On fewer unknowns, that would cost more than fifty factorizations save. */
 enum { FEW_UNKNOWNS = 200 };
-
-/* They are ordered first, and alone, when they hold under this part of those off the diagonal. */
-static const double FEW_INNER = 0.5;
 
 /* Pivoting again keeps multipliers under 100. It leaves the matter to the multifrontal search when
  * it would take more than these multiply-adds, or this many times the old sequence's. */
@@ -30,20 +26,18 @@ struct reordering {
   int32_t *rows, *columns;
 };
 
-static ilium_status order_components(struct driver *driver, struct reordering *work,
-                                     enum ordering *used) {
+static ilium_status reorder(struct driver *driver, struct reordering *work, enum ordering *used) {
   struct context *context = &driver->context;
   struct analysis *analysis = &driver->analysis;
   struct sequence *sequence = &analysis->sequence;
   const struct pattern *rows = &analysis->matrix.rows;
   const int32_t n = rows->n;
   TRY(sequence_inner_entries(context, rows, sequence, &work->inner));
-  if ((double)work->inner.starts[n] >= WORTH_ORDERING_AGAIN * (double)rows->starts[n])
-    return ILIUM_OK;
   work->rows = NEW(context, int32_t, n);
   work->columns = NEW(context, int32_t, n);
   if (!work->rows || !work->columns) return OUT_OF_MEMORY(context);
   const int32_t *row_of_column = analysis->preparation.row_of_column;
+  analysis->request.partner = NULL;
   TRY(graph_of_matrix(context, &work->inner, row_of_column, &work->graph));
   TRY(order_graph(context, &work->graph, &analysis->request, work->columns, used));
   TRY(elimination_analyze(context, &work->graph, work->columns, &work->elimination));
@@ -56,24 +50,14 @@ static ilium_status order_components(struct driver *driver, struct reordering *w
   return sequence_build(context, rows, work->rows, work->columns, sequence);
 }
 
-ilium_status find_few_inner_entries(struct driver *driver, struct pattern *inner) {
-  struct context *context = &driver->context;
-  const struct pattern *rows = &driver->analysis.matrix.rows;
-  const int32_t n = rows->n, *matched = driver->analysis.preparation.row_of_column;
-  if (!may_be_triangular(&driver->analysis)) return ILIUM_OK;
-  struct sequence sequence = {0};
-  int32_t *columns = NEW(context, int32_t, n);
-  if (!columns) return OUT_OF_MEMORY(context);
-  for (int32_t j = 0; j < n; ++j) columns[j] = j;
-  ilium_status status =
-      sequence_build(context, rows, matched ? matched : columns, columns, &sequence);
-  if (status == ILIUM_OK && sequence.component_count > 1)
-    status = sequence_inner_entries(context, rows, &sequence, inner);
-  if (status == ILIUM_OK && inner->starts &&
-      (double)(inner->starts[n] - n) > FEW_INNER * (double)(rows->starts[n] - n))
-    pattern_free(inner);
-  sequence_free(&sequence);
-  memory_free(columns);
+ilium_status order_components(struct driver *driver, enum ordering *used) {
+  struct reordering work = {0};
+  const ilium_status status = reorder(driver, &work, used);
+  pattern_free(&work.inner);
+  pattern_free(&work.graph);
+  elimination_free(&work.elimination);
+  memory_free(work.rows);
+  memory_free(work.columns);
   return status;
 }
 
@@ -92,21 +76,15 @@ static ilium_status exchange_pairs(struct context *context, struct analysis *ana
 
 static ilium_status find_sequence(struct driver *driver, enum ordering *used) {
   struct analysis *analysis = &driver->analysis;
+  const struct pattern *rows = &analysis->matrix.rows;
   if (method_is_ldlt(analysis->method)) return exchange_pairs(&driver->context, analysis);
-  TRY(sequence_build(&driver->context, &analysis->matrix.rows, analysis->tree.rows,
-                     analysis->tree.columns, &analysis->sequence));
-  if (analysis->sequence.component_count <= 1 || analysis->amended || analysis->given_order ||
-      analysis->inner_tree || analysis->tree.n < FEW_UNKNOWNS)
+  TRY(sequence_build(&driver->context, rows, analysis->tree.rows, analysis->tree.columns,
+                     &analysis->sequence));
+  if (analysis->amended || analysis->given_order || rows->n < FEW_UNKNOWNS ||
+      (double)sequence_inner_count(rows, &analysis->sequence) >=
+          WORTH_ORDERING_AGAIN * (double)rows->starts[rows->n])
     return ILIUM_OK;
-  struct reordering work = {0};
-  analysis->request.partner = NULL;
-  const ilium_status status = order_components(driver, &work, used);
-  pattern_free(&work.inner);
-  pattern_free(&work.graph);
-  elimination_free(&work.elimination);
-  memory_free(work.rows);
-  memory_free(work.columns);
-  return status;
+  return order_components(driver, used);
 }
 
 /* Leaves the sequence empty if fronts are better after all. */
@@ -114,31 +92,29 @@ static ilium_status choose_form(struct driver *driver, struct fill *fill, int32_
   struct context *context = &driver->context;
   struct analysis *analysis = &driver->analysis;
   const struct pattern *rows = &analysis->matrix.rows;
+  struct row_fill *lean_fill = &analysis->lean_fill;
   enum ordering used = analysis->ordering;
   if (!analysis->sequence.rows) TRY(find_sequence(driver, &used));
-  bool lean = !needs_a_grid(analysis) && analysis->sequence.upper;
-  if (lean) {
-    const struct fill_request request = {true, most_lean_multiply_adds(driver)};
-    TRY(fill_find(context, rows, &analysis->sequence, request, fill));
-    lean = fill->multiply_adds <= request.most_multiply_adds && lean_is_faster(driver, fill);
-  }
-  if (!lean && analysis->layout_choice != LAYOUT_BLOCKS) {
+  if (!needs_a_grid(analysis) && analysis->sequence.upper && !lean_fill->is_complete)
+    TRY(row_fill_find(context, rows, &analysis->sequence, lean_limits(driver), lean_fill));
+  const bool lean = lean_fill->is_complete && lean_is_faster(driver, lean_fill);
+  if (!lean) row_fill_free(lean_fill);
+  if (!lean && (analysis->layout_choice != LAYOUT_BLOCKS || analysis->inner_tree)) {
     sequence_free(&analysis->sequence);
     return ILIUM_OK;
   }
   analysis->ordering = used;
   if (lean) return ILIUM_OK;
-  fill_free(fill);
   TRY(sequence_end_with_largest(context, &analysis->sequence));
   *block_size = analysis->block_size > 0 ? analysis->block_size : WIDEST_BAND;
-  return fill_find(context, rows, &analysis->sequence, (struct fill_request){false, INFINITY},
-                   fill);
+  return fill_find(context, rows, &analysis->sequence, fill);
 }
 
 ilium_status choose_blocks(struct driver *driver, struct fill *fill,
                            struct blocks_request *request) {
   struct analysis *analysis = &driver->analysis;
   *request = (struct blocks_request){.sequence = &analysis->sequence,
+                                     .lean_fill = &analysis->lean_fill,
                                      .fill = fill,
                                      .atomic = analysis->conflicts == CONFLICTS_ATOMIC,
                                      .lists_mirrors = has_inertia(analysis) &&
@@ -152,23 +128,22 @@ ilium_status choose_blocks(struct driver *driver, struct fill *fill,
 ilium_status forecast_lean(struct driver *driver, double *seconds) {
   struct analysis *analysis = &driver->analysis;
   if (!tree_hides_a_lean_form(driver, *seconds)) return ILIUM_OK;
-  const struct fill_request request = {true, most_lean_multiply_adds(driver)};
   enum ordering used = analysis->ordering;
-  struct fill fill = {0};
+  struct row_fill fill = {0};
   ilium_status status = find_sequence(driver, &used);
   if (status == ILIUM_OK)
-    status =
-        fill_find(&driver->context, &analysis->matrix.rows, &analysis->sequence, request, &fill);
-  if (status == ILIUM_OK && fill.multiply_adds <= request.most_multiply_adds)
+    status = row_fill_find(&driver->context, &analysis->matrix.rows, &analysis->sequence,
+                           lean_limits(driver), &fill);
+  if (status == ILIUM_OK && fill.is_complete)
     *seconds = fmin(*seconds, lean_seconds(analysis, (double)fill.entries, fill.multiply_adds));
-  fill_free(&fill);
+  row_fill_free(&fill);
   sequence_free(&analysis->sequence);
   return status;
 }
 
 void take_fronts(struct driver *driver) {
   struct analysis *analysis = &driver->analysis;
-  drop_plan(driver);
+  (analysis->inner_tree ? drop_tree : drop_plan)(driver);
   sequence_free(&analysis->sequence);
   analysis->needs_pairs = true;
   analysis->amended = false;
@@ -210,20 +185,6 @@ ilium_status pivot_blocks_again(struct driver *driver) {
 
 bool is_known_hermitian(const struct analysis *analysis) {
   const struct matrix_tables *matrix = &analysis->resident.rows;
-  const int32_t *mirrors = analysis->factors.layout.blocks.lean.mirrors;
-  return mirrors && FOR_SCALAR(matrix->scalar, lean_is_hermitian)(matrix, mirrors);
-}
-
-bool lean_rcond_exceeds(struct driver *driver, double least) {
-  struct analysis *analysis = &driver->analysis;
-  const struct factor_tables *tables = &analysis->factors.tables;
-  const struct factor_report *report = &driver->factorization.report;
-  if (!is_lean(&analysis->factors.layout.blocks) || report->perturbed > 0) return false;
-  const double limit =
-      1 / (least * report->largest_entry * analysis->factors.layout.blocks.lean.longest_row);
-  if (!analysis->has_loose_bound && FOR_SCALAR(tables->scalar, lean_bound_inverse)(tables) < limit)
-    return true;
-  analysis->has_loose_bound = true;
-  const double sample = FOR_SCALAR(tables->scalar, lean_sample_inverse)(tables);
-  return 2 * sqrt(tables->n) * sample < EACH_OF_TWO_HIDES * limit;
+  const struct lean *lean = &analysis->factors.layout.blocks.lean;
+  return lean->mirrors && FOR_SCALAR(matrix->scalar, lean_is_hermitian)(matrix, lean);
 }

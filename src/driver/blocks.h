@@ -18,9 +18,8 @@ static inline bool is_lean_indefinite(const struct analysis *analysis) {
 /* Gives such a matrix fronts for the rest of the analysis, which it leaves to be completed. */
 void take_fronts(struct driver *driver);
 
-/* The entries within the components of the block triangular form, if they are few and the lean form
- * may take the matrix. Otherwise `inner` stays empty. The caller frees it, after a failure too. */
-ilium_status find_few_inner_entries(struct driver *driver, struct pattern *inner);
+/* Orders the components of the analysis's sequence anew, each on its own. */
+ilium_status order_components(struct driver *driver, enum ordering *used);
 
 /* Fills the request, unless fronts are asked for or look faster. uses_blocks tells which. The
  * caller frees the fill, after a failure too. */
@@ -36,10 +35,20 @@ ilium_status pivot_blocks_again(struct driver *driver);
 /* Whether the resident values are Hermitian, if the plan is lean and can tell at little cost. */
 bool is_known_hermitian(const struct analysis *analysis);
 
-/* Whether a lean form shows, for the price of a substitution, that rcond is above `least`. It tries
- * a bound, which is close where the diagonal nearly dominates, then the random solves of
- * solve/screen.h. */
-bool lean_rcond_exceeds(struct driver *driver, double least);
+/* clearance.c */
+
+/* Whether a lean form shows, for the price of about two substitutions, that the matrix is not
+ * singular. */
+ilium_status clear_lean_factors(struct driver *driver, bool *cleared);
+void clearance_free(struct clearance *clearance);
+
+/* treeless.c */
+
+/* Sets may_be_circuit. */
+ilium_status look_for_circuit(struct driver *driver);
+
+/* Gives an analysis that has no tree a sequence and an inner tree, if the lean form will do. */
+ilium_status try_without_tree(struct driver *driver);
 
 /* twin.c */
 
@@ -65,11 +74,16 @@ struct gpu_forecast {
 };
 ilium_status forecast_gpu(struct driver *driver, struct gpu_forecast *forecast);
 
-/* Whether it is worth looking for a block triangular form before any ordering. */
-bool may_be_triangular(const struct analysis *analysis);
+/* Whether the options and the device let the lean form be taken without a look at fronts. */
+bool may_skip_tree(const struct driver *driver, enum method method);
 
-/* For a tree of the inner entries: whether factoring them takes less than a few solves. */
-bool is_nearly_triangular(const struct analysis *analysis);
+/* The pattern, with the matching's rows on the diagonal if there is one. */
+bool is_nearly_symmetric(const struct analysis *analysis);
+
+/* Whether the analysis's lean fill shows that fronts cannot gain much. Past the limits it cannot.
+ */
+bool needs_no_tree(struct driver *driver);
+struct fill_limits treeless_limits(const struct analysis *analysis);
 
 /* False where a symbolic factorization for blocks would be wasted. */
 bool blocks_may_be_better(const struct driver *driver);
@@ -77,9 +91,9 @@ bool blocks_may_be_better(const struct driver *driver);
 /* Whether the device or the options rule out the lean form. */
 bool needs_a_grid(const struct analysis *analysis);
 
-/* Its rival is the grid if blocks are asked for, and otherwise fronts. With more multiply-adds
- * than the most, it is sure to lose. */
-bool lean_is_faster(const struct driver *driver, const struct fill *fill);
-double most_lean_multiply_adds(const struct driver *driver);
+/* Its rival is the grid if blocks are asked for, and otherwise fronts. Past the limits, it is sure
+ * to lose. */
+bool lean_is_faster(const struct driver *driver, const struct row_fill *fill);
+struct fill_limits lean_limits(const struct driver *driver);
 
 #endif

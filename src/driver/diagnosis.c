@@ -36,6 +36,15 @@ struct pivot_rules pivot_rules_for(const struct driver *driver) {
                               multiplier_limit(driver)};
 }
 
+/* Only new values can have outgrown their scales, and only once. Cholesky gets new ones. */
+double entry_limit(const struct driver *driver) {
+  const struct analysis *analysis = &driver->analysis;
+  const struct factorization *factorization = &driver->factorization;
+  const bool may_trim = is_lean(&analysis->factors.layout.blocks) && !analysis->runtime.peers &&
+                        analysis->method != METHOD_CHOLESKY;
+  return may_trim && factorization->replays == 0 && !factorization->fresh ? SCALE_DRIFT : 0;
+}
+
 /* A true pivot under ε may be what stalls refinement. So it is kept on trial, and under the scaling
  * from means, which is the last resort of a verdict in doubt. Its square must not underflow. */
 double negligible_pivot(const struct driver *driver) {

@@ -19,7 +19,8 @@ static ilium_status replay_plan(struct driver *driver) {
   struct analysis *analysis = &driver->analysis;
   struct factorization *factorization = &driver->factorization;
   struct replay_settings settings = {pivot_rules_for(driver), analysis->approximation.compression,
-                                     driver->options.executor, driver->options.trace};
+                                     driver->options.executor, driver->options.trace,
+                                     entry_limit(driver)};
   if (settings.executor != EXECUTOR_NATIVE && analysis->runtime.peers)
     return FAIL(&driver->context, ILIUM_INVALID,
                 "the executors starpu and parsec are for one rank; use the executor native");
@@ -32,7 +33,8 @@ static ilium_status replay_plan(struct driver *driver) {
   TRY(resident_plan_replay(&analysis->plan, &matrix->rows, &settings, &analysis->factors,
                            &factorization->report));
   if (analysis->batch) TRY(choose_doubtful(analysis->batch, &factorization->newly_doubtful));
-  factorization->complete = !factorization->report.indefinite;
+  factorization->overgrown = is_overgrown(&factorization->report, settings.entry_limit);
+  factorization->complete = !factorization->report.indefinite && !factorization->overgrown;
   return ILIUM_OK;
 }
 
@@ -57,6 +59,13 @@ static bool calls_for_examination(const struct driver *driver) {
           has_suspect_pivot(&factorization->report, analysis->matrix.scalar, analysis->tree.n));
 }
 
+/* New scales seldom save the pivots of the first values, and blocks exchange them cheaply. */
+static bool has_first_scales(const struct driver *driver) {
+  return uses_blocks(&driver->analysis) && !driver->analysis.was_examined &&
+         is_in_scale(&driver->factorization.report) &&
+         pivots_failed(driver, &driver->factorization.report);
+}
+
 static struct findings find_out(const struct driver *driver) {
   const struct analysis *analysis = &driver->analysis;
   const struct factorization *own = &driver->factorization;
@@ -67,7 +76,7 @@ static struct findings find_out(const struct driver *driver) {
                            .cholesky_was_named = analysis->method_choice == CHOOSE_CHOLESKY,
                            .solves_singular = driver->options.singular == SINGULAR_SOLVE,
                            .fresh = own->fresh || analysis->tree.n == 0,
-                           .rescaled = own->rescaled,
+                           .rescaled = own->rescaled || has_first_scales(driver),
                            .approximate = factors_are_approximate(analysis),
                            .lean_indefinite = is_lean_indefinite(analysis),
                            .kept_diagonal = analysis->preparation.kept_diagonal,
@@ -76,6 +85,7 @@ static struct findings find_out(const struct driver *driver) {
                            .can_delay = can_delay(driver),
                            .much_delayed = (double)analysis->delayed > WORN_TREE * analysis->tree.n,
                            .searches = own->searches,
+                           .overgrown = own->overgrown,
                            .indefinite = report->indefinite,
                            .out_of_scale = !is_in_scale(report),
                            .perturbed = report->perturbed > 0,
@@ -143,6 +153,8 @@ static ilium_status take_step(struct driver *driver, enum recovery step) {
     return probe_factors(driver);
   case EXAMINE:
     return examine_factors(driver);
+  case TRIM:
+    return trim_scales(driver);
   case RESCALE:
     return rescale(driver);
   case REFRESH:

@@ -16,6 +16,18 @@ static const double MOST_LEAN_WORK = 2000;
 /* Under this many, a matrix is as good as triangular, and nothing beats the lean form. */
 static const double TRIANGULAR_WORK = 16;
 
+/* Without a tree, fronts are taken to have this many times the lean form's entries and work. A
+ * circuit's fill is counted up to so many multiply-adds for each unknown, where it has long lost.
+ */
+static const double PADDED_ENTRIES = 1.5, PADDED_WORK = 2, MOST_CIRCUIT_WORK = 1500;
+
+/* It keeps a lean form that seems this much slower, since a tree would cost what a hundred
+ * refactorizations could win. */
+static const double CLOSE_CALL = 1.15;
+
+/* The lean form's seconds fall by at most this factor from the quick order to the tree's. */
+static const double BETTER_ORDER = 1.25;
+
 /* A pattern is as good as symmetric if this many of these entries have their mirror images. Then
  * the tree's counts are at most this many times too large for blocks. */
 enum { SAMPLED_ROWS = 256 };
@@ -33,9 +45,18 @@ static double on_threads(const struct driver *driver, double alone, double entri
   return alone / (1 + THREAD_GAIN * fmin(driver->context.threads - 1, entries / THREAD_ENTRIES));
 }
 
-static double fronts_seconds(const struct driver *driver) {
+/* The entries and the multiply-adds are those of one side. */
+static double seconds_in_fronts(const struct driver *driver, double entries, double multiply_adds) {
   const struct analysis *analysis = &driver->analysis;
-  const struct tree *tree = &analysis->tree;
+  const int sides = method_sides(analysis->method);
+  const double alone = FRONT_PIVOT * analysis->matrix.rows.n +
+                       sides * (FRONT_ENTRY * entries * entry_weight(analysis) +
+                                FRONT_MULTIPLY_ADD * multiply_adds * arithmetic_weight(analysis));
+  return on_threads(driver, alone, sides * entries);
+}
+
+static double fronts_seconds(const struct driver *driver) {
+  const struct tree *tree = &driver->analysis.tree;
   double entries = 0, multiply_adds = 0;
   for (int32_t f = 0; f < tree->front_count; ++f) {
     const double border = tree_border_size(tree, f);
@@ -43,15 +64,11 @@ static double fronts_seconds(const struct driver *driver) {
     entries += (rows * rows - border * border) / 2;
     multiply_adds += tree_multiply_adds(tree, f);
   }
-  const int sides = method_sides(analysis->method);
-  const double alone = FRONT_PIVOT * tree->n +
-                       sides * (FRONT_ENTRY * entries * entry_weight(analysis) +
-                                FRONT_MULTIPLY_ADD * multiply_adds * arithmetic_weight(analysis));
-  return on_threads(driver, alone, sides * entries);
+  return seconds_in_fronts(driver, entries, multiply_adds);
 }
 
 double lean_seconds(const struct analysis *analysis, double entries, double multiply_adds) {
-  return LEAN_PIVOT * analysis->tree.n + LEAN_ENTRY * entries * entry_weight(analysis) +
+  return LEAN_PIVOT * analysis->matrix.rows.n + LEAN_ENTRY * entries * entry_weight(analysis) +
          LEAN_MULTIPLY_ADD * multiply_adds * arithmetic_weight(analysis);
 }
 
@@ -71,9 +88,13 @@ static bool may_exchange_rows(const struct analysis *analysis) {
          !factors_are_approximate(analysis) && (uses_blocks(analysis) || !analysis->amended);
 }
 
+static bool admits_blocks_for(const struct analysis *analysis, enum method method) {
+  return analysis->layout_choice != LAYOUT_FRONTS && !analysis->batch &&
+         analysis->matrix.rows.n > 0 && (!method_is_ldlt(method) || may_exchange_rows(analysis));
+}
+
 static bool admits_blocks(const struct analysis *analysis) {
-  return analysis->layout_choice != LAYOUT_FRONTS && !analysis->batch && analysis->tree.n > 0 &&
-         (!method_is_ldlt(analysis->method) || may_exchange_rows(analysis));
+  return admits_blocks_for(analysis, analysis->method);
 }
 
 double cpu_seconds(const struct driver *driver) {
@@ -119,8 +140,8 @@ static bool has_entry(const struct pattern *rows, int32_t row, int32_t column) {
   return place < count && columns[place] == column;
 }
 
-/* With the matching's rows on the diagonal. It looks at a few entries of evenly spread rows. */
-static bool is_nearly_symmetric(const struct analysis *analysis) {
+/* It looks at a few entries of evenly spread rows. */
+bool is_nearly_symmetric(const struct analysis *analysis) {
   const struct pattern *rows = &analysis->matrix.rows;
   const int32_t *matched = analysis->preparation.row_of_column;
   int32_t seen = 0, mirrored = 0;
@@ -145,18 +166,33 @@ bool tree_hides_a_lean_form(const struct driver *driver, double seconds) {
          !is_nearly_symmetric(analysis);
 }
 
-bool may_be_triangular(const struct analysis *analysis) {
+bool may_skip_tree(const struct driver *driver, enum method method) {
+  const struct analysis *analysis = &driver->analysis;
   const bool may_take_cpu = analysis->runtime.device->backend->on_host ||
                             (analysis->device_choice == DEVICE_AUTO && !analysis->done);
-  return analysis->method == METHOD_LU && analysis->layout_choice != LAYOUT_FRONTS &&
-         may_take_cpu && !needs_a_grid(analysis) && !analysis->needs_whole_tree &&
-         !analysis->batch && !analysis->runtime.peers && !analysis->given_order &&
-         analysis->machine.capacity.strategy == STRATEGY_BATCH && !is_nearly_symmetric(analysis);
+  return admits_blocks_for(analysis, method) && may_take_cpu && !needs_a_grid(analysis) &&
+         !analysis->needs_whole_tree && !analysis->runtime.peers && !analysis->given_order &&
+         !driver->options.picture[0] && analysis->machine.capacity.strategy == STRATEGY_BATCH;
 }
 
-bool is_nearly_triangular(const struct analysis *analysis) {
+bool needs_no_tree(struct driver *driver) {
+  const struct analysis *analysis = &driver->analysis;
+  const double entries = (double)analysis->lean_fill.entries;
+  const double multiply_adds = analysis->lean_fill.multiply_adds;
+  if (!analysis->may_be_circuit) return true; /* it is as good as triangular */
+  const double lean = lean_seconds(analysis, entries, multiply_adds);
+  const double fronts =
+      seconds_in_fronts(driver, PADDED_ENTRIES * entries / 2, PADDED_WORK * multiply_adds / 2);
+  const bool may_take_gpu = analysis->device_choice == DEVICE_AUTO && !analysis->done;
+  return lean < CLOSE_CALL * fronts && !(may_take_gpu && is_worth_a_gpu(driver, lean));
+}
+
+struct fill_limits treeless_limits(const struct analysis *analysis) {
   const struct pattern *rows = &analysis->matrix.rows;
-  return analysis->tree.column_count_squares < TRIANGULAR_WORK * (double)rows->starts[rows->n];
+  return (struct fill_limits){MOST_LEAN_ENTRIES,
+                              analysis->may_be_circuit
+                                  ? MOST_CIRCUIT_WORK * rows->n
+                                  : TRIANGULAR_WORK * (double)rows->starts[rows->n]};
 }
 
 bool blocks_may_be_better(const struct driver *driver) {
@@ -167,6 +203,7 @@ bool blocks_may_be_better(const struct driver *driver) {
       !analysis->runtime.device->backend->on_host ||
       analysis->machine.capacity.strategy != STRATEGY_BATCH)
     return false;
+  if (analysis->tried_lean_seconds > BETTER_ORDER * fronts_seconds(driver)) return false;
   if (method_is_ldlt(analysis->method)) /* its tree has no excess */
     return lean_seconds_by_tree(analysis) < fronts_seconds(driver);
   return lean_seconds_by_tree(analysis) < TREE_EXCESS * fronts_seconds(driver) ||
@@ -180,23 +217,26 @@ bool needs_a_grid(const struct analysis *analysis) {
           analysis->machine.capacity.strategy != STRATEGY_BATCH);
 }
 
-bool lean_is_faster(const struct driver *driver, const struct fill *fill) {
+bool lean_is_faster(const struct driver *driver, const struct row_fill *fill) {
   const struct analysis *analysis = &driver->analysis;
   const double entries = (double)fill->entries;
-  const double grid = GRID_PIVOT * fill->n + GRID_ENTRY * entries * entry_weight(analysis) +
+  const double grid = GRID_PIVOT * analysis->tree.n +
+                      GRID_ENTRY * entries * entry_weight(analysis) +
                       GRID_MULTIPLY_ADD * fill->multiply_adds * arithmetic_weight(analysis);
   const double rival = analysis->layout_choice == LAYOUT_BLOCKS ? on_threads(driver, grid, entries)
                                                                 : fronts_seconds(driver);
-  return fill->entries <= MOST_LEAN_ENTRIES &&
-         (analysis->inner_tree || lean_seconds(analysis, entries, fill->multiply_adds) < rival);
+  return analysis->inner_tree || lean_seconds(analysis, entries, fill->multiply_adds) < rival;
 }
 
-double most_lean_multiply_adds(const struct driver *driver) {
+struct fill_limits lean_limits(const struct driver *driver) {
   const struct analysis *analysis = &driver->analysis;
   const struct pattern *rows = &analysis->matrix.rows;
-  return analysis->layout_choice == LAYOUT_BLOCKS || analysis->inner_tree
-             ? MOST_LEAN_WORK * (double)rows->starts[rows->n]
-             : fronts_seconds(driver) / (LEAN_MULTIPLY_ADD * arithmetic_weight(analysis));
+  if (analysis->layout_choice == LAYOUT_BLOCKS || analysis->inner_tree)
+    return (struct fill_limits){MOST_LEAN_ENTRIES, MOST_LEAN_WORK * (double)rows->starts[rows->n]};
+  const double fronts = fronts_seconds(driver);
+  return (struct fill_limits){
+      (int32_t)fmin(fronts / (LEAN_ENTRY * entry_weight(analysis)), MOST_LEAN_ENTRIES),
+      fronts / (LEAN_MULTIPLY_ADD * arithmetic_weight(analysis))};
 }
 
 /* Processors differ severalfold, so one thread times a product that fits its cache. The best of
@@ -228,6 +268,10 @@ ilium_status driver_forecast_ranks(struct driver *driver, int32_t ranks, double 
     return FAIL(context, ILIUM_INVALID, "--ranks simulates only the layouts fronts and auto");
   if (analysis->approximation.compression > 0)
     return FAIL(context, ILIUM_INVALID, "--ranks does not simulate compression");
+  if (analysis->inner_tree) {
+    TRY(build_whole_tree(driver));
+    TRY(complete_analysis(driver));
+  }
   const struct assignment assignment = {
       .tree = &analysis->tree, .method = analysis->method, .scalar = factor_scalar(analysis)};
   const bool on_host = runtime_holder(&analysis->runtime)->backend->on_host;

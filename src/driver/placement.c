@@ -48,6 +48,10 @@ ilium_status driver_carry(struct driver *driver, const void *array, ilium_memory
   return device_finish(carrier);
 }
 
+bool is_worth_a_gpu(struct driver *driver, double on_cpu) {
+  return CPU_MARGIN * on_cpu >= WORTH_A_GPU && open_gpu(driver) == ILIUM_OK;
+}
+
 static ilium_status place_on(struct driver *driver, bool gpu) {
   struct analysis *analysis = &driver->analysis;
   const struct capacity driven = {.strategy = (enum strategy)driver->options.schedule,
@@ -121,7 +125,7 @@ ilium_status place_by_work(struct driver *driver) {
   if (driver->analysis.inner_tree) return place_on(driver, false);
   driver->analysis.needs_whole_tree = true;
   double on_cpu = cpu_seconds(driver);
-  bool gpu = CPU_MARGIN * on_cpu >= WORTH_A_GPU && open_gpu(driver) == ILIUM_OK;
+  bool gpu = is_worth_a_gpu(driver, on_cpu);
   if (gpu && driver->analysis.runtime.device != &driver->gpu) TRY(forecast_lean(driver, &on_cpu));
   if (gpu) TRY(try_gpu(driver, CPU_MARGIN * on_cpu, &gpu));
   return place_on(driver, gpu);

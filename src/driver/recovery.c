@@ -71,6 +71,7 @@ static enum recovery step_within_layout(const struct findings *f) {
 
 /* An indefinite matrix stays lean only while its pivots give no trouble. */
 enum recovery next_step(const struct findings *f) {
+  if (f->overgrown) return TRIM;
   const enum recovery step = step_within_layout(f);
   const bool is_troubled = f->singular || step >= MATCH || (step == ACCEPT && f->perturbed);
   return f->lean_indefinite && is_troubled ? TAKE_FRONTS : step;

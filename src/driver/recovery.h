@@ -13,6 +13,7 @@ enum recovery {
   EXAMINE, /* exact ones, for how near to singular the matrix is */
 
   /* These lead to new factors. */
+  TRIM,           /* the scales of the rows and columns that have outgrown them */
   RESCALE,        /* for the values at hand, and keep the order */
   REFRESH,        /* match and scale for the values at hand */
   LEAVE_CHOLESKY, /* for LDLᵀ */
@@ -42,6 +43,7 @@ struct findings {
   int searches;      /* that are no longer worth trying */
 
   /* What the factorization reported. */
+  bool overgrown; /* the lean form found entries too large to be worth factoring, and stopped */
   bool indefinite, out_of_scale, perturbed;
   bool pivots_failed; /* by the limit on multipliers */
   bool unstable;      /* for that, or for growth */

@@ -25,6 +25,13 @@ struct approximation {
   struct probe probe;
 };
 
+/* What last showed the lean form's matrix not to be singular. */
+struct clearance {
+  bool by_sample;
+  int pauses;      /* examinations to come that draw no sample, since none has served */
+  double *weights; /* by position, or NULL for ones */
+};
+
 /* All that follows from one call of ilium_analyze. */
 struct analysis {
   bool done;
@@ -47,14 +54,17 @@ struct analysis {
   enum ordering ordering; /* the one taken, or ORDERING_AUTO for the given order */
   struct tree tree;
   bool amended;
-  bool inner_tree; /* it leaves out the entries between components, so only blocks serve */
+  bool may_be_circuit; /* by its pattern */
+  bool inner_tree;     /* it only stands in for one, so nothing but the lean form serves */
   bool needs_whole_tree;
-  int64_t delayed;          /* pivots that the tree's amendments have moved */
-  int64_t root_fill;        /* entries that moving them to the roots has added to L */
-  struct sequence sequence; /* of pivots, for the layout blocks only */
-  struct driver *twin;      /* NULL, or what gives a lean indefinite matrix's inertia */
-  bool needs_pairs;         /* such a matrix has left the lean form for fronts */
-  bool has_loose_bound;     /* the lean form's on rcond, which is then not tried again */
+  int64_t delayed;           /* pivots that the tree's amendments have moved */
+  int64_t root_fill;         /* entries that moving them to the roots has added to L */
+  struct sequence sequence;  /* of pivots, for the layout blocks only */
+  struct row_fill lean_fill; /* of that sequence, from its choice until it is planned */
+  double tried_lean_seconds; /* at least what the lean form would have taken without a tree */
+  struct driver *twin;       /* NULL, or what gives a lean indefinite matrix's inertia */
+  bool needs_pairs;          /* such a matrix has left the lean form for fronts */
+  struct clearance clearance;
 
   struct runtime runtime;
   struct machine machine;
@@ -81,10 +91,11 @@ struct factorization {
   bool interrupted; /* making them so was cut short, and has taken the earlier ones away */
   struct factor_report report;
 
-  bool fresh;    /* the preparation is known to be that of these values */
-  bool rescaled; /* its scales at least are */
-  bool missed;   /* a solve has not reached the tolerance, and no step has been taken for it */
-  bool doubted;  /* a solve has given cause to examine the matrix */
+  bool fresh;     /* the preparation is known to be that of these values */
+  bool rescaled;  /* its scales at least are */
+  bool overgrown; /* the latest replay stopped at entries that had outgrown their scales */
+  bool missed;    /* a solve has not reached the tolerance, and no step has been taken for it */
+  bool doubted;   /* a solve has given cause to examine the matrix */
   int replays;
   int32_t newly_doubtful;      /* systems of a batch */
   int64_t latest_delayed;      /* by the latest round of delays */
@@ -129,6 +140,9 @@ struct driver {
 ilium_status open_gpu(struct driver *driver);
 ilium_status enter_device(struct driver *driver);
 
+/* Whether there is one, and so many seconds of a CPU are enough to ask what it would take. */
+bool is_worth_a_gpu(struct driver *driver, double on_cpu);
+
 /* The device that can copy to and from the caller's memory and the analysis's device. */
 ilium_status find_carrier(struct driver *driver, ilium_memory memory,
                           const struct device **carrier);
@@ -166,6 +180,9 @@ ilium_status adopt_values(struct driver *driver, const void *values, bool may_be
 /* Takes only new scales, unless these are the very values that the preparation is for. */
 ilium_status adopt_scales(struct driver *driver, const void *values);
 
+/* Lowers the lean form's scales until no resident entry is far above 1, and raises none. */
+ilium_status trim_scales(struct driver *driver);
+
 /* The resident matrix, with the preparation's scales if the device has them. */
 const struct matrix_tables *scaled_rows(struct analysis *analysis);
 
@@ -178,6 +195,9 @@ ilium_status keeps_symmetry(struct driver *driver, bool *kept);
 
 /* The analysis's clock, which leaves out the start of a GPU. */
 double driver_seconds(const struct driver *driver);
+
+/* Charges the time since *start to a step, restarts the clock, and lets the caller cancel. */
+ilium_status end_step(struct driver *driver, enum analysis_step step, double *start);
 
 /* Once the analysis has its matrix, which took since `start` to import. The first places it, and
  * prepares it for its values, which may be NULL. The second does the rest, or after a failure drops
@@ -278,6 +298,9 @@ ilium_status tighten_unless_regular(struct driver *driver);
 /* diagnosis.c: for a complete factorization. */
 
 struct pivot_rules pivot_rules_for(const struct driver *driver);
+
+/* As in struct plan_tables, for the next replay. */
+double entry_limit(const struct driver *driver);
 
 /* The size under which a scaled pivot is replaced. */
 double negligible_pivot(const struct driver *driver);

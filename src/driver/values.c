@@ -1,7 +1,9 @@
 /* What a set of values decides: the method, and the preparation for it. */
+#include "device/cpu/blocks/lean.h"
 #include "driver/batch/batch.h"
 #include "driver/blocks.h"
 #include "prepare/definite.h"
+#include "support/memory.h"
 #include "support/uniform.h"
 
 #include <string.h>
@@ -100,7 +102,10 @@ static ilium_status adopt_with_facts(struct driver *driver, const void *values,
   driver->factorization.rounded_apart = facts.rounded_apart;
   *adopted = is_prepared(driver, values, method);
   if (*adopted) return ILIUM_OK;
-  const struct preparation_request request = {method, facts.rounded_apart, analysis->must_match};
+  const struct preparation_request request = {method, facts.rounded_apart, analysis->must_match,
+                                              !analysis->done && analysis->may_be_circuit &&
+                                                  !factors_are_approximate(analysis) &&
+                                                  may_skip_tree(driver, method)};
   struct preparation fresh = {0};
   TRY(prepare_matrix(context, &analysis->matrix, values, request, &fresh));
   *adopted = !fresh.too_unsymmetric;
@@ -146,6 +151,26 @@ ilium_status adopt_scales(struct driver *driver, const void *values) {
                                                                values));
   return preparation_equilibrate(&driver->context, &analysis->matrix, values, analysis->method,
                                  SCALING_FROM_LAST, &analysis->preparation);
+}
+
+/* A switch moves an entry up and down by decades for as long as a simulation lasts. Scales that
+ * only fall come to rest where they fit both ends, and an equilibration's would follow each move.
+ */
+ilium_status trim_scales(struct driver *driver) {
+  struct analysis *analysis = &driver->analysis;
+  struct preparation *preparation = &analysis->preparation;
+  const struct matrix_tables *matrix = &analysis->resident.rows;
+  double *largest = NEW_ZEROED(&driver->context, double, 2 * (int64_t)matrix->n);
+  if (!largest) return OUT_OF_MEMORY(&driver->context);
+  FOR_SCALAR(matrix->scalar, lean_trim_scales)
+  (matrix, &analysis->factors.layout.blocks.lean, largest, preparation->row_scale,
+   preparation->column_scale);
+  memory_free(largest);
+  if (analysis->method != METHOD_LU)
+    memcpy(preparation->column_scale, preparation->row_scale, sizeof(double) * (size_t)matrix->n);
+  preparation->scaling = SCALING_FROM_LAST;
+  analysis->approximation.probe.ready = analysis->scaled = false;
+  return ILIUM_OK;
 }
 
 const struct matrix_tables *scaled_rows(struct analysis *analysis) {

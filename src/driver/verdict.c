@@ -54,10 +54,10 @@ ilium_status examine_factors(struct driver *driver) {
   struct analysis *analysis = &driver->analysis;
   if (factorization->examined || factors_are_approximate(analysis)) return ILIUM_OK;
   const double doubt = rounding_doubt(&factorization->report, analysis->matrix.scalar);
-  bool suspect = false;
+  bool cleared = analysis->matrix.rows.n == 0, suspect = false;
   factorization->singularity = (struct singularity){.distance = INFINITY};
-  if (analysis->matrix.rows.n > 0 &&
-      (has_pending_change(driver) || !lean_rcond_exceeds(driver, doubt))) {
+  if (!cleared && !has_pending_change(driver)) TRY(clear_lean_factors(driver, &cleared));
+  if (!cleared) {
     const struct system system = oriented_system(driver, ILIUM_PLAIN);
     TRY(screen_systems(&system, analysis->preparation.row_scale, doubt, &analysis->vectors,
                        &suspect));

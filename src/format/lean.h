@@ -46,12 +46,18 @@ struct arrival {
   int32_t row, target;
 };
 
+/* Two entries of the matrix that face each other across the diagonal. */
+struct mirror {
+  int32_t above, below;
+};
+
 struct lean {
   int32_t n, entries;      /* off the diagonal; pivot k is entry `entries + k` */
   int32_t *rows, *columns; /* positions, by entry */
   struct arrival *arrivals;
-  int32_t *mirrors;    /* NULL, or by entry of the matrix: that across the diagonal */
-  int32_t longest_row; /* of the matrix */
+  struct mirror *mirrors; /* NULL, or all that there are */
+  int32_t mirror_count;
+  int32_t longest_row; /* of L and U together */
   struct lean_column *by_pivot;
 
   int32_t stage_count, light_count;

@@ -1,2 +1,2 @@
-ilium_sources(blocks.c counts.c graph.c libraries.c order.c peel.c reduce.c shape.c)
+ilium_sources(blocks.c components.c counts.c graph.c libraries.c order.c peel.c reduce.c shape.c)
 add_subdirectory(dissection)

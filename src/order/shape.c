@@ -13,6 +13,9 @@ enum { HUB_FACTOR = 30, HUB_WORK = 200, DEGREE_BITS = 32 };
  * breadth-first levels, cubed, is BROAD times its size. */
 static const double EVEN_DEGREES = 3.5, BROAD = 4;
 
+/* The mean row of a five-point grid, with its boundary, has more entries. */
+static const double GRID_ROW = 4.5;
+
 struct hubs survey_hubs(const struct context *context, const struct pattern *graph) {
   const int64_t least = HUB_FACTOR * graph_size(graph) / MAX(graph->n, 1);
   const int64_t most = dense_degree(graph->n);
@@ -44,10 +47,9 @@ static double level_width(const struct pattern *graph, int32_t root, int32_t *qu
   return (double)tail / levels;
 }
 
-ilium_status looks_like_a_mesh(struct context *context, const struct pattern *graph, int32_t *queue,
-                               bool *mesh) {
+/* The vertex with the most neighbours, or -1 if it has too many for a mesh. */
+static int32_t busiest_if_even(const struct pattern *graph) {
   const int64_t *starts = graph->starts;
-  *mesh = false;
   int32_t busiest = 0;
   int64_t most = 0;
   for (int32_t v = 0; v < graph->n; v++)
@@ -55,13 +57,30 @@ ilium_status looks_like_a_mesh(struct context *context, const struct pattern *gr
       busiest = v;
       most = starts[v + 1] - starts[v];
     }
-  if ((double)most * graph->n > EVEN_DEGREES * (double)starts[graph->n]) return ILIUM_OK;
+  return (double)most * graph->n > EVEN_DEGREES * (double)starts[graph->n] ? -1 : busiest;
+}
+
+ilium_status looks_like_a_mesh(struct context *context, const struct pattern *graph, int32_t *queue,
+                               bool *mesh) {
+  const int32_t busiest = busiest_if_even(graph);
+  *mesh = false;
+  if (busiest < 0) return ILIUM_OK;
   bool *seen = NEW_ZEROED(context, bool, graph->n);
   if (!seen) return OUT_OF_MEMORY(context);
   const double width = level_width(graph, busiest, queue, seen);
   *mesh = width * width * width >= BROAD * (double)graph_size(graph);
   memory_free(seen);
   return ILIUM_OK;
+}
+
+ilium_status may_be_a_mesh(struct context *context, const struct pattern *rows, bool *mesh) {
+  *mesh = busiest_if_even(rows) >= 0;
+  if (!*mesh || (double)rows->starts[rows->n] >= GRID_ROW * rows->n) return ILIUM_OK;
+  int32_t *queue = NEW(context, int32_t, rows->n);
+  if (!queue) return OUT_OF_MEMORY(context);
+  const ilium_status status = looks_like_a_mesh(context, rows, queue, mesh);
+  memory_free(queue);
+  return status;
 }
 
 /* By Rose, Tarjan and Lueker: the first of each vertex's later neighbours must touch the others. */

@@ -22,6 +22,9 @@ struct hubs survey_hubs(const struct context *context, const struct pattern *gra
 ilium_status looks_like_a_mesh(struct context *context, const struct pattern *graph, int32_t *queue,
                                bool *mesh);
 
+/* The same from a matrix's own rows, where even ones as long as a plane grid's count too. */
+ilium_status may_be_a_mesh(struct context *context, const struct pattern *rows, bool *mesh);
+
 /* Whether eliminating the vertices as they are numbered adds no edge, as in a full band. */
 bool has_no_fill(const struct pattern *graph);
 

@@ -112,6 +112,11 @@ ilium_status sequence_build(struct context *context, const struct pattern *rows,
   return allocated ? ILIUM_OK : OUT_OF_MEMORY(context);
 }
 
+static void invert_positions(struct sequence *sequence) {
+  for (int32_t k = 0; k < sequence->n; ++k)
+    sequence->rows[sequence->row_position[k]] = sequence->columns[sequence->column_position[k]] = k;
+}
+
 static int32_t start_of_largest(const struct sequence *sequence) {
   int32_t start = 0;
   for (int32_t first = 0, end = 0, size = 0; first < sequence->n; first = end) {
@@ -137,11 +142,33 @@ ilium_status sequence_end_with_largest(struct context *context, struct sequence 
       sequence->column_position[sequence->columns[k]] = next++;
     }
   }
-  for (int32_t k = 0; k < n; ++k)
-    sequence->rows[sequence->row_position[k]] = sequence->columns[sequence->column_position[k]] = k;
+  invert_positions(sequence);
   sequence->upper &= component[start] == component[n - 1];
   memory_free(component);
   return ILIUM_OK;
+}
+
+void sequence_reorder(struct sequence *sequence, const int32_t *order, int32_t *scratch) {
+  const int32_t n = sequence->n, *component = sequence->component;
+  int32_t *next = scratch;
+  for (int32_t k = n - 1; k >= 0; --k) next[component[k]] = k;
+  for (int32_t k = 0; k < n; ++k) {
+    const int32_t old = order[k], position = next[component[old]]++;
+    sequence->row_position[sequence->rows[old]] = position;
+    sequence->column_position[sequence->columns[old]] = position;
+  }
+  invert_positions(sequence);
+}
+
+int64_t sequence_inner_count(const struct pattern *rows, const struct sequence *sequence) {
+  int64_t count = 0;
+  if (sequence->component_count <= 1) return rows->starts[rows->n];
+  for (int32_t i = 0; i < rows->n; ++i) {
+    const int32_t own = sequence->component[sequence->row_position[i]];
+    for (int64_t e = rows->starts[i]; e < rows->starts[i + 1]; ++e)
+      count += sequence->component[sequence->column_position[rows->indices[e]]] == own;
+  }
+  return count;
 }
 
 ilium_status sequence_inner_entries(struct context *context, const struct pattern *rows,

@@ -24,6 +24,12 @@ ilium_status sequence_build(struct context *context, const struct pattern *rows,
  * triangular, but no component's pivots change another's values. */
 ilium_status sequence_end_with_largest(struct context *context, struct sequence *sequence);
 
+/* Puts each component's pivots in the order in which `order` names their positions. The scratch
+ * space has n entries. */
+void sequence_reorder(struct sequence *sequence, const int32_t *order, int32_t *scratch);
+
+int64_t sequence_inner_count(const struct pattern *rows, const struct sequence *sequence);
+
 /* The entries that lie within a component, in the matrix's own numbering. The caller frees them,
  * after a failure too. */
 ilium_status sequence_inner_entries(struct context *context, const struct pattern *rows,

@@ -112,6 +112,7 @@ ilium_status resident_plan_replay(struct resident_plan *resident,
   if (peers) return peers->factor(peers, matrix, settings, &factors->tables, report);
   TRY(find_task_runtime(device->context, settings->executor, &tables->runtime));
   tables->rules = settings->rules;
+  tables->entry_limit = settings->entry_limit;
   tables->factors.row_scale = factors->tables.row_scale;
   tables->factors.column_scale = factors->tables.column_scale;
   tables->factors.lowrank.tolerance = settings->compression;

@@ -13,6 +13,7 @@ struct replay_settings {
   double compression; /* the tolerance, for a plan that compresses */
   int executor;       /* an executor_choice */
   const char *trace;  /* a file, or empty */
+  double entry_limit; /* as in struct plan_tables */
 };
 
 /* Of a plan and its factors. Over ranks they are sums, up to `forecast_bytes`, and then maxima. */

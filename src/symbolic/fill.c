@@ -32,15 +32,13 @@ static uint64_t bits_after(int32_t position) { return ~UINT64_C(1) << position %
 
 /* Counts the entries on the first call, and lists them on the second. */
 static void distribute(struct finder *finder, const struct pattern *rows,
-                       const struct sequence *sequence, bool by_component, bool listing) {
+                       const struct sequence *sequence, bool listing) {
   for (int32_t row = 0; row < rows->n; ++row) {
     const int32_t i = sequence->row_position[row];
     for (int64_t e = rows->starts[row]; e < rows->starts[row + 1]; ++e) {
       const int32_t j = sequence->column_position[rows->indices[e]];
       struct pattern *given = &finder->given[i < j];
-      if (by_component && sequence->component[i] != sequence->component[j])
-        finder->fill->entries += listing;
-      else if (i != j && listing)
+      if (i != j && listing)
         given->indices[--given->starts[MIN(i, j)]] = MAX(i, j);
       else if (i != j)
         ++given->starts[MIN(i, j)];
@@ -180,7 +178,7 @@ static ilium_status eliminate(struct finder *finder, int32_t j) {
 }
 
 static ilium_status find(struct finder *finder, const struct pattern *rows,
-                         const struct sequence *sequence, struct fill_request request) {
+                         const struct sequence *sequence) {
   struct context *context = finder->context;
   struct fill *fill = finder->fill;
   const int32_t n = rows->n, words = n / WORD_BITS + 1;
@@ -192,10 +190,10 @@ static ilium_status find(struct finder *finder, const struct pattern *rows,
   if (!finder->given[0].starts || !finder->given[1].starts || !finder->sum || !finder->touched ||
       !fill->earliest)
     return OUT_OF_MEMORY(context);
-  distribute(finder, rows, sequence, request.by_component, false);
+  distribute(finder, rows, sequence, false);
   for (int side = 0; side < 2; ++side) TRY(start_side(finder, side));
-  distribute(finder, rows, sequence, request.by_component, true);
-  for (int32_t j = 0; j < n && fill->multiply_adds <= request.most_multiply_adds; ++j) {
+  distribute(finder, rows, sequence, true);
+  for (int32_t j = 0; j < n; ++j) {
     TRY(eliminate(finder, j));
     TRY(context_poll_at(finder->context, j));
   }
@@ -203,11 +201,10 @@ static ilium_status find(struct finder *finder, const struct pattern *rows,
 }
 
 ilium_status fill_find(struct context *context, const struct pattern *rows,
-                       const struct sequence *sequence, struct fill_request request,
-                       struct fill *fill) {
+                       const struct sequence *sequence, struct fill *fill) {
   struct finder finder = {.context = context, .fill = fill};
   *fill = (struct fill){.n = rows->n};
-  const ilium_status status = find(&finder, rows, sequence, request);
+  const ilium_status status = find(&finder, rows, sequence);
   for (int side = 0; side < 2; ++side) {
     pattern_free(&finder.given[side]);
     memory_free(finder.waiters[side]);

@@ -1,4 +1,5 @@
-/* The patterns of L and U for a fixed sequence of pivots, without making the matrix symmetric. */
+/* The patterns of L and U for a fixed sequence of pivots, without making the matrix symmetric. They
+ * are words of bits, from which a grid is cut. */
 #ifndef ILIUM_SYMBOLIC_FILL_H
 #define ILIUM_SYMBOLIC_FILL_H
 
@@ -20,20 +21,13 @@ struct fill {
   int32_t n;
   struct triangle sides[2]; /* L, then U */
   int32_t *earliest; /* by pivot: the first one whose elimination reaches it, or else itself */
-  int64_t entries;   /* with the pivots, and with the matrix's entries that were left aside */
+  int64_t entries;   /* with the pivots */
   double multiply_adds;
-};
-
-struct fill_request {
-  bool by_component; /* entries that join two components are left aside */
-  double
-      most_multiply_adds; /* the work stops once it has counted more, with the lists unfinished */
 };
 
 /* The caller frees the fill, after a failure too. */
 ilium_status fill_find(struct context *context, const struct pattern *rows,
-                       const struct sequence *sequence, struct fill_request request,
-                       struct fill *fill);
+                       const struct sequence *sequence, struct fill *fill);
 
 /* Writes a pivot's positions in ascending order, and gives their number. */
 int32_t triangle_list(const struct triangle *triangle, int32_t pivot, int32_t *positions);

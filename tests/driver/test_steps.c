@@ -29,6 +29,8 @@ static const struct {
     {TAKE_FRONTS, {.lean_indefinite = true, FRESH, SINGULAR}},
 
     /* Old scales are the first suspect. */
+    {TRIM, {.overgrown = true, .out_of_scale = true}},
+    {TRIM, {.overgrown = true, .out_of_scale = true, .lean_indefinite = true}},
     {RESCALE, {.out_of_scale = true}},
     {RESCALE, {.perturbed = true}},
     {RESCALE, {FAILED, .can_delay = true}},

@@ -40,18 +40,18 @@ static bool partners_are_mutual(const int32_t *partner, int32_t n) {
 static bool header_is_consistent(const struct analysis *analysis, const struct saved_sizes *sizes) {
   const ilium_scalar scalar = analysis->matrix.scalar;
   const bool compresses = analysis->approximation.compression > 0;
-  const bool contradictions[] = {
-      analysis->method == METHOD_LDLH && !scalar_is_complex(scalar),
-      analysis->approximation.single && scalar_is_single(scalar),
-      sizes->tile != 0 && sizes->tile != 32 && sizes->tile != 64,
-      sizes->tile != 0 ? sizes->has_sequence || compresses : sizes->side_scalars != 0,
-      sizes->has_sequence && method_is_ldlt(analysis->method) &&
-          (analysis->layout_choice != LAYOUT_AUTO || analysis->inner_tree),
-      sizes->has_matching && analysis->method != METHOD_LU,
-      analysis->inner_tree && !sizes->has_sequence,
-      analysis->layout_choice == LAYOUT_BLOCKS && compresses,
-      analysis->scaling == SCALING_FROM_LAST,
-      analysis->preparation.deficiency > sizes->n};
+  const bool contradictions[] = {analysis->method == METHOD_LDLH && !scalar_is_complex(scalar),
+                                 analysis->approximation.single && scalar_is_single(scalar),
+                                 sizes->tile != 0 && sizes->tile != 32 && sizes->tile != 64,
+                                 sizes->tile != 0 ? sizes->has_sequence || compresses
+                                                  : sizes->side_scalars != 0,
+                                 sizes->has_sequence && method_is_ldlt(analysis->method) &&
+                                     analysis->layout_choice != LAYOUT_AUTO,
+                                 sizes->has_matching && analysis->method != METHOD_LU,
+                                 analysis->inner_tree && !sizes->has_sequence,
+                                 analysis->layout_choice == LAYOUT_BLOCKS && compresses,
+                                 analysis->scaling == SCALING_FROM_LAST,
+                                 analysis->preparation.deficiency > sizes->n};
   for (int k = 0; k < COUNT_OF(contradictions); ++k)
     if (contradictions[k]) return false;
   return true;

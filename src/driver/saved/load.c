@@ -71,7 +71,7 @@ static ilium_status place_analysis(struct driver *driver, const struct contents 
         contents->on_gpu && open_gpu(driver) == ILIUM_OK ? DEVICE_GPU : DEVICE_CPU;
   TRY(place_by_size(driver, &view));
   if (uses_blocks(analysis)) TRY(complete_sequence(&driver->context, analysis));
-  if (analysis->inner_tree && !may_be_triangular(analysis)) drop_tree(driver);
+  if (analysis->inner_tree && !may_skip_tree(driver, analysis->method)) drop_tree(driver);
   return ILIUM_OK;
 }
 

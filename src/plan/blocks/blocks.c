@@ -11,12 +11,16 @@ static ilium_status plan_lean(struct context *context, const struct plan_request
                               struct plan *plan) {
   const struct blocks_request *blocks = request->blocks;
   struct layout *layout = plan->layout;
-  TRY(lean_build(context, request->rows, blocks->sequence, blocks->fill, &layout->blocks.lean));
-  if (blocks->lists_mirrors) TRY(lean_find_mirrors(context, request->rows, &layout->blocks.lean));
-  layout->size = blocks->fill->entries;
+  layout->size = layout->blocks.entries = blocks->lean_fill->entries;
+  layout->blocks.multiply_adds = blocks->lean_fill->multiply_adds;
+  TRY(lean_build(context, request->rows, blocks->sequence, blocks->lean_fill,
+                 &layout->blocks.lean));
+  if (blocks->lists_mirrors)
+    TRY(lean_find_mirrors(context, request->rows, scalar_is_complex(layout->scalar),
+                          &layout->blocks.lean));
   plan->task_count = 1;
   struct task task = {.units = 1,
-                      .operations = (float)(blocks->fill->multiply_adds * operations_each(layout)),
+                      .operations = (float)(layout->blocks.multiply_adds * operations_each(layout)),
                       .follows = NO_TASK};
   const struct task_graph graph = {
       .count = 1, .tasks = &task, .dependency_starts = (int64_t[]){0, 0}};
@@ -29,6 +33,8 @@ static ilium_status plan_grid(struct context *context, const struct plan_request
   struct block_grid *grid = &plan->layout->blocks.grid;
   struct cutter cutter = {context, blocks->fill, &request->machine, blocks->block_size, grid,
                           plan,    NULL};
+  plan->layout->blocks.entries = blocks->fill->entries;
+  plan->layout->blocks.multiply_adds = blocks->fill->multiply_adds;
   grid->atomic = blocks->atomic;
   ilium_status status = cut_grid(&cutter);
   if (status == ILIUM_OK) status = schedule_grid(&cutter, operations_each(plan->layout));
@@ -54,18 +60,15 @@ static ilium_status name_kinds(struct context *context, struct plan *plan) {
 
 ilium_status plan_blocks(struct context *context, const struct plan_request *request,
                          struct plan *plan) {
-  const struct fill *fill = request->blocks->fill;
   const struct sequence *sequence = request->blocks->sequence;
   struct layout *layout = plan->layout;
   layout->method = METHOD_LU;
   layout->rows = sequence->rows;
   layout->columns = sequence->columns;
-  layout->blocks = (struct blocks){.definite = request->method == METHOD_CHOLESKY,
-                                   .entries = fill->entries,
-                                   .multiply_adds = fill->multiply_adds};
+  layout->blocks = (struct blocks){.definite = request->method == METHOD_CHOLESKY};
   for (int32_t k = 0; k < layout->n; ++k)
     layout->row_position[layout->rows[k]] = layout->column_position[layout->columns[k]] = k;
-  plan->workspace_size = (int64_t)BLOCKS_SOLVE_WIDTH * fill->n;
+  plan->workspace_size = (int64_t)BLOCKS_SOLVE_WIDTH * layout->n;
   TRY((request->blocks->block_size > 0 ? plan_grid : plan_lean)(context, request, plan));
   return name_kinds(context, plan);
 }

@@ -1,2 +1,2 @@
 ilium_sources(executor.c)
-ilium_typed_sources(grid.c lean.c substitute.c)
+ilium_typed_sources(bounds.c grid.c lean.c substitute.c)

@@ -22,6 +22,7 @@ enum phase cpu_blocks_run_unit(enum instructions instructions, const struct plan
   if (!is_lean(tables->factors.blocks))
     return FOR_SCALAR(tables->factors.scalar, grid_run_unit)(instructions, tables, worker, job,
                                                              unit);
-  FOR_SCALAR(tables->factors.scalar, lean_factor)(tables, &worker->report);
+  if (!is_overgrown(tables->report, tables->entry_limit))
+    FOR_SCALAR(tables->factors.scalar, lean_factor)(tables, &worker->report);
   return PHASE_PANEL;
 }

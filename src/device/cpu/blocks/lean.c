@@ -2,33 +2,78 @@
 #include "device/cpu/blocks/lean.h"
 
 #include "device/cpu/blocks/sizes.h"
-#include "support/uniform.h"
 
-double TYPED(lean_place_entries)(const struct matrix_tables *matrix,
-                                 const struct plan_tables *tables) {
-  const struct arrival *arrivals = tables->factors.blocks->lean.arrivals;
-  const double *row_scale = tables->factors.row_scale, *column_scale = tables->factors.column_scale;
+/* Whether the product of any two is in range. Positive numbers compare as their bits do. */
+static bool are_moderate(const double *scales, int32_t n) {
+  const uint64_t lowest = with_size(0, 0x1p-500), highest = with_size(0, 0x1p500);
+  uint64_t signs = 0;
+  for (int32_t k = 0; k < n; ++k) {
+    uint64_t bits = 0;
+    memcpy(&bits, &scales[k], sizeof bits);
+    signs |= (bits - lowest) | (highest - bits);
+  }
+  return signs <= INT64_MAX;
+}
+
+INLINE size_bits place(const struct matrix_tables *matrix, const struct factor_tables *factors,
+                       const bool is_plain) {
+  const struct arrival *arrivals = factors->blocks->lean.arrivals;
+  const double *row_scale = factors->row_scale, *column_scale = factors->column_scale;
   const int32_t *columns = matrix->columns;
   const void *values = matrix->values;
   const ilium_scalar type = matrix->scalar;
-  scalar *entry = tables->factors.panels;
+  const int64_t count = matrix->entries;
+  scalar *entry = factors->panels;
   size_bits largest = 0;
-  memset(entry, 0, sizeof *entry * (size_t)tables->factors.size);
-  for (int64_t e = 0, end = matrix->entries; e < end; ++e) {
-    const scalar value =
-        scaled_element(type, values, e, row_scale[arrivals[e].row], column_scale[columns[e]]);
+#pragma GCC unroll 2
+  for (int64_t e = 0; e < count; ++e) {
+    const double first = row_scale[arrivals[e].row], second = column_scale[columns[e]];
+    const scalar value = is_plain ? scaled(((const scalar *)values)[e], first * second)
+                                  : scaled_element(type, values, e, first, second);
     entry[arrivals[e].target] = value;
     largest = with_size_of(largest, value);
   }
+  return largest;
+}
+
+double TYPED(lean_place_entries)(const struct matrix_tables *matrix,
+                                 const struct plan_tables *tables) {
+  const struct factor_tables *factors = &tables->factors;
+  const bool is_plain = matrix->scalar == SCALAR_TYPE &&
+                        are_moderate(factors->row_scale, factors->n) &&
+                        are_moderate(factors->column_scale, factors->n);
   double size = 0;
-  raise_size(&size, largest);
+  memset(factors->panels, 0, sizeof(scalar) * (size_t)factors->size);
+  raise_size(&size, is_plain ? place(matrix, factors, true) : place(matrix, factors, false));
   return size;
 }
 
-bool TYPED(lean_is_hermitian)(const struct matrix_tables *matrix, const int32_t *mirrors) {
+static void trim(int32_t n, const double *largest, double *scales) {
+  for (int32_t k = 0; k < n; ++k)
+    if (largest[k] > 0) scales[k] = fmax(ldexp(scales[k], -ilogb(largest[k]) / 2), DBL_MIN);
+}
+
+void TYPED(lean_trim_scales)(const struct matrix_tables *matrix, const struct lean *lean,
+                             double *largest, double *row_scale, double *column_scale) {
+  enum { LARGE = 4 };
+  const scalar *values = matrix->values;
+  double *in_rows = largest, *in_columns = largest + matrix->n;
+  for (int64_t e = 0; e < matrix->entries; ++e) {
+    const int32_t i = lean->arrivals[e].row, j = matrix->columns[e];
+    const double size = magnitude(scaled_twice(values[e], row_scale[i], column_scale[j]));
+    if (!(size >= LARGE)) continue;
+    in_rows[i] = MAX(in_rows[i], size);
+    in_columns[j] = MAX(in_columns[j], size);
+  }
+  trim(matrix->n, in_rows, row_scale);
+  trim(matrix->n, in_columns, column_scale);
+}
+
+bool TYPED(lean_is_hermitian)(const struct matrix_tables *matrix, const struct lean *lean) {
   const scalar *values = matrix->values;
   bool holds = true;
-  for (int64_t e = 0; e < matrix->entries; ++e) holds &= values[e] == conjugate(values[mirrors[e]]);
+  for (const struct mirror *own = lean->mirrors; own < lean->mirrors + lean->mirror_count; ++own)
+    holds &= values[own->above] == conjugate(values[own->below]);
   return holds;
 }
 
@@ -119,39 +164,4 @@ void TYPED(lean_factor)(const struct plan_tables *tables, struct factor_report *
       entry[e] *= inverses[lean->columns[e]];
     }
   report_pivots(tables, 0, lean->n, growth, report);
-}
-
-/* A solve for a vector of ones in which nothing cancels. */
-double TYPED(lean_bound_inverse)(const struct factor_tables *tables) {
-  const struct lean lean = tables->blocks->lean;
-  const scalar *entry = tables->panels, *inverses = tables->inverse_pivots;
-  double *x = tables->scratch, bound = 0;
-  size_bits largest = 0;
-  for (int32_t k = 0; k < lean.n; ++k) x[k] = 1;
-  for (int32_t e = 0; e < lean.entries; ++e)
-    x[lean.rows[e]] += magnitude(entry[e]) * x[lean.columns[e]];
-  for (int32_t k = 0; k < lean.n; ++k) largest = with_size(largest, x[k] * magnitude(inverses[k]));
-  raise_size(&bound, largest);
-  return bound;
-}
-
-double TYPED(lean_sample_inverse)(const struct factor_tables *tables) {
-  const struct lean lean = tables->blocks->lean;
-  const scalar *entry = tables->panels, *inverses = tables->inverse_pivots;
-  scalar(*x)[2] = tables->scratch;
-  uint64_t states[2] = {1, 2};
-  size_bits largest[2] = {0};
-  double size = 0;
-  for (int32_t k = 0; k < lean.n; ++k)
-    for (int v = 0; v < 2; ++v) x[k][v] = (real)next_uniform(&states[v]);
-  for (int32_t e = 0; e < lean.entries; ++e) {
-    const scalar *from = x[lean.columns[e]];
-    scalar *to = x[lean.rows[e]];
-    const scalar results[2] = {to[0] - entry[e] * from[0], to[1] - entry[e] * from[1]};
-    memcpy(to, results, sizeof results);
-  }
-  for (int32_t k = 0; k < lean.n; ++k)
-    for (int v = 0; v < 2; ++v) largest[v] = with_size_of(largest[v], x[k][v] * inverses[k]);
-  for (int v = 0; v < 2; ++v) raise_size(&size, largest[v]);
-  return size;
 }

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -31,6 +32,13 @@ CHECKED = {
 # grace in seconds, which lets one that is slow only to start show its refactorization. Any other
 # step that takes this many times the quickest peer's is timed only once.
 PATIENCE, GRACE = 2, 0.3
+
+
+@dataclass(frozen=True)
+class Turns:
+    names: list[str]
+    again: bool
+    rounds: int
 
 
 def solvers_for(problem: Problem, names: list[str]) -> list[str]:
@@ -57,15 +65,31 @@ def limits_for(name: str, problem: Problem, records: list[Record]) -> list[float
     return [0 if must_finish else total + GRACE, *steps]
 
 
-def time_problem(problem: Problem, names: list[str], again: bool, folders: Folders) -> list[Record]:
-    """Runs the solvers that have no figures yet, or all of them `again`, one after another."""
+def least_of(tries: list[Record]) -> Record:
+    """The least of each figure over the tries that solved the problem, or else the last failure."""
+    good = solved(tries)
+    return {key: min(record[key] for record in good) for key in good[0]} if good else tries[-1]
+
+
+def time_problem(problem: Problem, turns: Turns, folders: Folders) -> list[Record]:
+    """Runs the solvers that have no figures yet, or all of them `again`, in turn."""
     path = problem.folder / "figures.json"
     records: list[Record] = json.loads(path.read_text()) if path.exists() else []
-    records = [record for record in records if not (again and record["solver"] in names)]
-    for name in solvers_for(problem, names):
-        if any(record["solver"] == name for record in records):
-            continue
-        records += time_solver(name, problem, limits_for(name, problem, records), folders)
+    records = [
+        record for record in records if not (turns.again and record["solver"] in turns.names)
+    ]
+    done = {record["solver"] for record in records}
+    for name in [
+        name for name in solvers_for(problem, turns.names) if name not in done
+    ] * turns.rounds:
+        rivals = [record for record in records if record["solver"] != name]
+        tries = [record for record in records if record["solver"] == name]
+        tries += time_solver(name, problem, limits_for(name, problem, rivals), folders)
+        orderings = dict.fromkeys(record["ordering"] for record in tries)
+        records = rivals + [
+            least_of([record for record in tries if record["ordering"] == ordering])
+            for ordering in orderings
+        ]
         path.write_text(json.dumps(records))
     return solved(records)
 
@@ -104,13 +128,13 @@ def print_summary(all_ratios: dict[Problem, dict[str, float]]) -> None:
             print(f"| {title} | {' | '.join(means)} | {found[worst]:.2f}x ({worst.name}) |")
 
 
-def print_tables(problems: list[Problem], names: list[str], again: bool, folders: Folders) -> None:
+def print_tables(problems: list[Problem], turns: Turns, folders: Folders) -> None:
     titles = " | ".join(f"{title}, ms" for title in MEASURES.values())
     print(f"| Problem | n | {titles} | Peak MB |\n" + "|---" * 7 + "|")
     all_ratios = {}
     kernels: dict[str, str] = {}
     for problem in problems:
-        records = time_problem(problem, names, again, folders)
+        records = time_problem(problem, turns, folders)
         cells, all_ratios[problem] = compare(records, problem.generated)
         kernels |= {record["solver"]: record["kernel"] for record in records}
         print(f"| {problem.name} | {problem.header()[0]:,} | {' | '.join(cells)} |", flush=True)
@@ -128,6 +152,7 @@ def main() -> None:
     parser.add_argument("--matrices", type=Path, default=ROOT.parent / "shared/matrices")
     parser.add_argument("--solvers", nargs="+", choices=SOLVERS, default=list(SOLVERS))
     parser.add_argument("--again", action="store_true", help="replace these solvers' figures")
+    parser.add_argument("--rounds", type=int, default=1, help="keep the least of so many runs")
     parser.add_argument("--prepare", action="store_true", help="install and generate; time nothing")
     options = parser.parse_args()
     work = options.work.resolve()
@@ -138,7 +163,7 @@ def main() -> None:
         for name in solvers_for(problem, options.solvers) if options.prepare else []:
             build_program(name, problem, folders)
     if not options.prepare:
-        print_tables(problems, options.solvers, options.again, folders)
+        print_tables(problems, Turns(options.solvers, options.again, options.rounds), folders)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
  *     bench_transient [converters|logic|rectifiers CELLS STEPS [OPTION=VALUE]...]
  *
  * KLU runs as simulators run it: it refactors, and pivots again when that fails or its estimate of
- * rcond collapses. The solvers take turns, and each one's best run counts. */
+ * rcond collapses. The solvers take turns, and each one's best run counts. Rounding decides
+ * how long Newton's method stalls on the rectifiers, so the gain is that of a Newton step. */
 #include "circuit.h"
 
 #include <ilium.h>
@@ -162,7 +163,7 @@ static double compare(struct problem problem, ilium_solver *ilium) {
     const struct outcome outcome = simulate(problem, run % 2 ? NULL : ilium);
     if (outcome.seconds < best[run % 2].seconds) best[run % 2] = outcome;
   }
-  const double gain = best[1].seconds / best[0].seconds;
+  const double gain = (best[1].seconds / best[1].solves) / (best[0].seconds / best[0].solves);
   printf("| %s | %d | %d, %d | %.3f | %.3f | %.2f | %.0e |\n", problem.name, best[0].n,
          best[0].solves, best[1].solves, best[0].seconds, best[1].seconds, gain,
          fabs(best[0].norm / best[1].norm - 1));

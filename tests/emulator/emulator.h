@@ -97,6 +97,12 @@ cudaError_t launch(void (*kernel)(Parameters...), int blocks, int threads, int s
   return cudaGetLastError();
 }
 
+template <auto Kernel, class... Arguments>
+cudaError_t launch(int blocks, int threads, int shared_bytes, cudaStream_t stream,
+                   Arguments... arguments) {
+  return launch(Kernel, blocks, threads, shared_bytes, stream, arguments...);
+}
+
 template <class Layout>
 Layout &shared_memory() {
   return *static_cast<Layout *>(emulator::shared_bytes());

@@ -4,9 +4,9 @@
 
 #include "device/gpu/shape.cuh"
 
-#define CUDA_TRY(call)                                                                             \
+#define CUDA_TRY(...)                                                                              \
   do {                                                                                             \
-    const cudaError_t tried = (call);                                                              \
+    const cudaError_t tried = (__VA_ARGS__);                                                       \
     if (tried != cudaSuccess) return tried;                                                        \
   } while (0)
 
@@ -91,16 +91,16 @@ cudaError_t fetch_results(executor &gpu, size_t bytes);
 
 void close_deferred(const Deferred &deferred);
 
-template <class... Parameters, class... Arguments>
-cudaError_t launch_blocks(const executor &gpu, void (*kernel)(Parameters...), int64_t blocks,
-                          int threads, size_t shared_bytes, Arguments... arguments) {
+template <auto Kernel, class... Arguments>
+cudaError_t launch_blocks(const executor &gpu, int64_t blocks, int threads, size_t shared_bytes,
+                          Arguments... arguments) {
   constexpr size_t GRANTED_BY_DEFAULT = size_t{48} * 1024;
   if (blocks == 0) return cudaSuccess;
   if (shared_bytes > GRANTED_BY_DEFAULT)
-    CUDA_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+    CUDA_TRY(cudaFuncSetAttribute(Kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                   static_cast<int>(shared_bytes)));
-  return launch(kernel, static_cast<int>(blocks), threads, static_cast<int>(shared_bytes),
-                gpu.stream, arguments...);
+  return launch<Kernel>(static_cast<int>(blocks), threads, static_cast<int>(shared_bytes),
+                        gpu.stream, arguments...);
 }
 
 inline cudaError_t clear(const executor &gpu, void *block, size_t bytes) {

@@ -126,10 +126,10 @@ inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, c
   return cudaSuccess;
 }
 
-template <class... Parameters, class... Arguments>
-cudaError_t launch(void (*kernel)(Parameters...), int blocks, int threads, int shared_bytes,
-                   cudaStream_t stream, Arguments... arguments) {
-  kernel<<<blocks, threads, shared_bytes, stream>>>(arguments...);
+template <auto Kernel, class... Arguments>
+cudaError_t launch(int blocks, int threads, int shared_bytes, cudaStream_t stream,
+                   Arguments... arguments) {
+  Kernel<<<blocks, threads, shared_bytes, stream>>>(arguments...);
   return hipGetLastError();
 }
 

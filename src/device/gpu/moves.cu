@@ -32,7 +32,7 @@ __global__ void make_moves(const move *moves, int count) {
 
 template <class T>
 cudaError_t MoveLaunches<T>::run(const executor &gpu, const move *moves, int32_t count) {
-  return launch(make_moves<T>, count, MOVE_THREADS, 0, gpu.stream, moves, count);
+  return launch<make_moves<T>>(count, MOVE_THREADS, 0, gpu.stream, moves, count);
 }
 
 template struct MoveLaunches<double>;

@@ -53,20 +53,19 @@ inline int64_t pass_blocks(const executor &gpu, int64_t work) {
   return std::min<int64_t>(DIVIDE_UP(work, PASS_THREADS), int64_t{8} * gpu.multiprocessors);
 }
 
-template <class... Parameters, class... Arguments>
-cudaError_t launch_pass(const executor &gpu, void (*kernel)(Parameters...), int64_t work,
-                        Arguments... arguments) {
-  return launch_blocks(gpu, kernel, pass_blocks(gpu, work), PASS_THREADS, 0, arguments...);
+template <auto Kernel, class... Arguments>
+cudaError_t launch_pass(const executor &gpu, int64_t work, Arguments... arguments) {
+  return launch_blocks<Kernel>(gpu, pass_blocks(gpu, work), PASS_THREADS, 0, arguments...);
 }
 
 inline int lanes_for(const matrix_tables &matrix) {
   return lanes_for_rows(matrix.n, matrix.entries);
 }
 
-template <class... Parameters, class... Arguments>
-cudaError_t launch_entries(const executor &gpu, void (*kernel)(Parameters...),
-                           const matrix_tables &matrix, Arguments... arguments) {
-  return launch_pass(gpu, kernel, int64_t{matrix.n} * lanes_for(matrix), matrix, arguments...);
+template <auto Kernel, class... Arguments>
+cudaError_t launch_entries(const executor &gpu, const matrix_tables &matrix,
+                           Arguments... arguments) {
+  return launch_pass<Kernel>(gpu, int64_t{matrix.n} * lanes_for(matrix), matrix, arguments...);
 }
 
 #endif

@@ -50,11 +50,12 @@ constexpr bool SPLITS_FLOATS = false;
 
 constexpr int WARP = 32;
 
-// Grids and blocks have one dimension.
-template <class... Parameters, class... Arguments>
-cudaError_t launch(void (*kernel)(Parameters...), int blocks, int threads, int shared_bytes,
-                   cudaStream_t stream, Arguments... arguments) {
-  kernel<<<blocks, threads, shared_bytes, stream>>>(arguments...);
+// Grids and blocks have one dimension. The kernel is a template argument, since a compiler that
+// finds kernels by their launches cannot follow a pointer.
+template <auto Kernel, class... Arguments>
+cudaError_t launch(int blocks, int threads, int shared_bytes, cudaStream_t stream,
+                   Arguments... arguments) {
+  Kernel<<<blocks, threads, shared_bytes, stream>>>(arguments...);
   return cudaGetLastError();
 }
 

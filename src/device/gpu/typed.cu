@@ -58,19 +58,19 @@ cudaError_t launch_sweep(const executor &gpu, const factor_tables &factors, cons
   const auto leaf_subtrees = [&] {
     const int64_t warps =
         int64_t{factors.sweeps.leaf_subtree_count} * LeafSubtrees::WARPS_PER_LEAF_SUBTREE;
-    return launch_blocks(gpu, sweep_leaf_subtrees<T, Width, Forward>,
-                         DIVIDE_UP(warps, LeafSubtrees::WARPS), LeafSubtrees::WARPS * WARP,
-                         sizeof(LeafSubtrees), factors, sweep);
+    return launch_blocks<sweep_leaf_subtrees<T, Width, Forward>>(
+        gpu, DIVIDE_UP(warps, LeafSubtrees::WARPS), LeafSubtrees::WARPS * WARP,
+        sizeof(LeafSubtrees), factors, sweep);
   };
   const BlockShape block = for_card(gpu, [](auto modern) {
     return BlockShape{2 * Shape<T, modern>::TILE, sizeof(StepMemory<T, Width, modern>)};
   });
   if (Forward) CUDA_TRY(leaf_subtrees());
   const int steps = Forward ? factors.sweeps.forward_count : factors.sweeps.backward_count;
-  CUDA_TRY(launch_blocks(gpu, open_steps<T, Width, Forward>, DIVIDE_UP(steps, PASS_THREADS / WARP),
-                         PASS_THREADS, 0, factors, sweep));
-  CUDA_TRY(launch_blocks(gpu, sweep_steps<T, Width, Forward>, steps, block.threads,
-                         block.shared_bytes, factors, sweep));
+  CUDA_TRY(launch_blocks<open_steps<T, Width, Forward>>(gpu, DIVIDE_UP(steps, PASS_THREADS / WARP),
+                                                        PASS_THREADS, 0, factors, sweep));
+  CUDA_TRY(launch_blocks<sweep_steps<T, Width, Forward>>(gpu, steps, block.threads,
+                                                         block.shared_bytes, factors, sweep));
   return Forward ? cudaSuccess : leaf_subtrees();
 }
 
@@ -84,8 +84,8 @@ cudaError_t launch_stages(executor &gpu, const factor_tables &factors, Stages<T>
   gpu.stage_tickets = 0;
   if (first == 0) CUDA_TRY(clear(gpu, stages.counters, 2 * sizeof(int)));
   count_tickets(factors.sweeps, block.threads, first, stages);
-  CUDA_TRY(launch_blocks(gpu, sweep_in_stages<T>, stages.starts[STAGES] - first, block.threads,
-                         block.shared_bytes, factors, stages));
+  CUDA_TRY(launch_blocks<sweep_in_stages<T>>(gpu, stages.starts[STAGES] - first, block.threads,
+                                             block.shared_bytes, factors, stages));
   gpu.stage_tickets = stages.starts[STAGES];
   return cudaSuccess;
 }
@@ -95,19 +95,20 @@ cudaError_t launch_each_stage(executor &gpu, const factor_tables &factors, sweep
                               const Stages<T> &stages) {
   gpu.stage_tickets = 0;
   CUDA_TRY(clear(gpu, stages.counters, 2 * sizeof(int)));
-  CUDA_TRY(launch_blocks(gpu, enter_sweeps<T, Width>,
-                         DIVIDE_UP(int64_t{stages.entry.n}, PASS_THREADS) * Width, PASS_THREADS, 0,
-                         stages.entry, stages.b, stages.forward.values));
-  if (part != BACKWARD_ONLY) CUDA_TRY((launch_sweep<T, Width, true>(gpu, factors, stages.forward)));
+  CUDA_TRY(launch_blocks<enter_sweeps<T, Width>>(
+      gpu, DIVIDE_UP(int64_t{stages.entry.n}, PASS_THREADS) * Width, PASS_THREADS, 0, stages.entry,
+      stages.b, stages.forward.values));
+  if (part != BACKWARD_ONLY) CUDA_TRY(launch_sweep<T, Width, true>(gpu, factors, stages.forward));
   if (factors.lowrank.clusterings)
     CUDA_TRY(
         CompressedLaunches<T>::sweep(gpu, factors, stages.forward, stages.backward, part, Width));
   CUDA_TRY(part == FORWARD_ONLY
-               ? launch_pass(gpu, pass_on_updates<T, Width>, int64_t{factors.front_count} * WARP,
-                             factors, stages.forward)
-               : (launch_sweep<T, Width, false>(gpu, factors, stages.backward)));
-  return launch_blocks(gpu, leave_sweeps<T, Width>, DIVIDE_UP(int64_t{stages.exit.n}, PASS_THREADS),
-                       PASS_THREADS, 0, stages.exit, stages.backward.values, stages.x);
+               ? launch_pass<pass_on_updates<T, Width>>(gpu, int64_t{factors.front_count} * WARP,
+                                                        factors, stages.forward)
+               : launch_sweep<T, Width, false>(gpu, factors, stages.backward));
+  return launch_blocks<leave_sweeps<T, Width>>(gpu, DIVIDE_UP(int64_t{stages.exit.n}, PASS_THREADS),
+                                               PASS_THREADS, 0, stages.exit, stages.backward.values,
+                                               stages.x);
 }
 
 template <class T, int Width>
@@ -147,11 +148,11 @@ cudaError_t residuals_by_system(executor &gpu, const matrix_tables &matrix, int3
   CUDA_TRY(clear(gpu, gpu.system_norms.block, bytes));
   vectors.norms = static_cast<residual_norms *>(gpu.system_norms.block);
   for (int32_t v = 0; v < count; ++v) {
-    CUDA_TRY(launch_blocks(gpu, measure_system_solutions<T>, blocks, PASS_THREADS, 0, matrix,
-                           rows.share, vectors));
-    CUDA_TRY(launch_blocks(gpu, find_system_residuals<T>, blocks, PASS_THREADS,
-                           sizeof(typename RowSums<T, 1>::OfWarps), matrix, rows, vectors,
-                           scalar_epsilon(matrix.scalar)));
+    CUDA_TRY(launch_blocks<measure_system_solutions<T>>(gpu, blocks, PASS_THREADS, 0, matrix,
+                                                        rows.share, vectors));
+    CUDA_TRY(launch_blocks<find_system_residuals<T>>(
+        gpu, blocks, PASS_THREADS, sizeof(typename RowSums<T, 1>::OfWarps), matrix, rows, vectors,
+        scalar_epsilon(matrix.scalar)));
     vectors = {vectors.b + matrix.n,
                vectors.x + matrix.n,
                vectors.r + matrix.n,
@@ -172,14 +173,14 @@ void Launches<T>::describe(const executor &gpu, machine &machine) {
 
 template <class T>
 cudaError_t Launches<T>::gather(executor &gpu, const matrix_tables &matrix, const void *given) {
-  return launch_pass(gpu, gather_values<T>, matrix.entries, matrix, static_cast<const T *>(given));
+  return launch_pass<gather_values<T>>(gpu, matrix.entries, matrix, static_cast<const T *>(given));
 }
 
 template <class T>
 cudaError_t Launches<T>::inspect(executor &gpu, const matrix_tables &matrix, value_facts &facts) {
   CUDA_TRY(clear(gpu, gpu.results, sizeof(int)));
-  CUDA_TRY(launch_entries(gpu, find_flaws<T>, matrix,
-                          ROUNDING_APART * scalar_epsilon(matrix.scalar), &gpu.results->flaws));
+  CUDA_TRY(launch_entries<find_flaws<T>>(
+      gpu, matrix, ROUNDING_APART * scalar_epsilon(matrix.scalar), &gpu.results->flaws));
   CUDA_TRY(fetch_results(gpu, sizeof(int)));
   const int flaws = gpu.host_results->flaws;
   const bool inexact = (flaws & NOT_SYMMETRIC) && (flaws & NOT_HERMITIAN);
@@ -193,9 +194,9 @@ template <class T>
 cudaError_t Launches<T>::load(executor &gpu, const matrix_tables &matrix, const plan_tables &plan) {
   CUDA_TRY(reserve(gpu, gpu.counters, (plan.job_count + 1) * int64_t{sizeof(int)}));
   gpu.factor_blocks = gpu.multiprocessors * resident_blocks<T>(gpu);
-  CUDA_TRY(launch_pass(gpu, map_children<T>, int64_t{plan.factors.front_count} * MAPPING_LANES,
-                       plan.factors));
-  return launch_entries(gpu, locate_entries<T>, matrix, plan);
+  CUDA_TRY(launch_pass<map_children<T>>(gpu, int64_t{plan.factors.front_count} * MAPPING_LANES,
+                                        plan.factors));
+  return launch_entries<locate_entries<T>>(gpu, matrix, plan);
 }
 
 template <class T>
@@ -205,15 +206,15 @@ cudaError_t Launches<T>::start(executor &gpu, const matrix_tables &matrix,
   const bool is_first = plan.segment_begin == 0,
              is_small = is_first && factors.size < SMALL_CLEARING;
   if (is_first)
-    CUDA_TRY(launch_pass(gpu, clear_for_replay<T>,
-                         std::max<int64_t>(is_small * factors.size, factors.n) / 4 + 1, plan,
-                         is_small * factors.size, static_cast<int *>(gpu.counters.block)));
+    CUDA_TRY(launch_pass<clear_for_replay<T>>(
+        gpu, std::max<int64_t>(is_small * factors.size, factors.n) / 4 + 1, plan,
+        is_small * factors.size, static_cast<int *>(gpu.counters.block)));
   if (is_first && plan.times)
     CUDA_TRY(clear(gpu, plan.times, plan.portion_count * sizeof *plan.times));
   if (!is_small)
     CUDA_TRY(clear(gpu, static_cast<T *>(factors.panels) + plan.segment_begin,
                    factors.size * sizeof(T)));
-  return launch_entries(gpu, scatter_entries<T>, matrix, plan);
+  return launch_entries<scatter_entries<T>>(gpu, matrix, plan);
 }
 
 template <class T>
@@ -225,8 +226,8 @@ cudaError_t Launches<T>::run(executor &gpu, const plan_tables &plan, int32_t fir
     return run_baseline(
         gpu, first, end,
         [&, threads = block.threads, bytes = block.shared_bytes](const BatchLaunch &one) {
-          return launch(
-              run_batches<T>, one.blocks, threads, bytes, one.stream, plan,
+          return launch<run_batches<T>>(
+              one.blocks, threads, bytes, one.stream, plan,
               BatchRange{one.first_portion, one.end_portion, one.tickets_taken, counters + 1});
         });
   if (first > 0 || plan.is_live) CUDA_TRY(clear(gpu, counters, sizeof(int)));
@@ -234,8 +235,8 @@ cudaError_t Launches<T>::run(executor &gpu, const plan_tables &plan, int32_t fir
     return CompressedLaunches<T>::run(gpu, plan, {first, end, counters, counters + 1});
   const int blocks =
       plan.is_live ? gpu.multiprocessors * resident_blocks<T>(gpu) : gpu.factor_blocks;
-  return launch_blocks(gpu, run_batches<T>, blocks, block.threads, block.shared_bytes, plan,
-                       BatchRange{first, end, counters, counters + 1});
+  return launch_blocks<run_batches<T>>(gpu, blocks, block.threads, block.shared_bytes, plan,
+                                       BatchRange{first, end, counters, counters + 1});
 }
 
 template <class T>
@@ -258,12 +259,16 @@ cudaError_t Launches<T>::residual(executor &gpu, const matrix_tables &matrix, bo
   if (matrix.system_count > 1) return residuals_by_system(gpu, matrix, count, vectors, norms);
   CUDA_TRY(clear(gpu, gpu.results, count * sizeof *norms));
   CUDA_TRY(
-      launch_pass(gpu, measure_solutions<T>, DIVIDE_UP(matrix.n, 8), matrix.n, count, vectors));
+      launch_pass<measure_solutions<T>>(gpu, DIVIDE_UP(matrix.n, 8), matrix.n, count, vectors));
   const RowLanes rows(gpu, matrix, 0);
-  CUDA_TRY(launch_blocks(gpu, count == 1 ? find_residuals<T, 1> : find_residuals<T, 4>,
-                         pass_blocks(gpu, int64_t{matrix.n} * rows.lanes), PASS_THREADS,
-                         sizeof(typename RowSums<T, 4>::OfWarps), matrix, rows, count, vectors,
-                         scalar_epsilon(matrix.scalar)));
+  const auto find = [&](auto width) {
+    return launch_blocks<find_residuals<T, width>>(
+        gpu, pass_blocks(gpu, int64_t{matrix.n} * rows.lanes), PASS_THREADS,
+        sizeof(typename RowSums<T, 4>::OfWarps), matrix, rows, count, vectors,
+        scalar_epsilon(matrix.scalar));
+  };
+  CUDA_TRY(count == 1 ? find(std::integral_constant<int, 1>{})
+                      : find(std::integral_constant<int, 4>{}));
   CUDA_TRY(fetch_results(gpu, count * sizeof *norms));
   std::copy_n(gpu.host_results->norms, count, norms);
   return cudaSuccess;
@@ -275,7 +280,7 @@ cudaError_t Launches<T>::dot(executor &gpu, inner_product &product) {
   const int blocks = std::min(DIVIDE_UP(product.n, PASS_THREADS), DOT_BLOCKS),
             warps = blocks * PASS_THREADS / WARP;
   CUDA_TRY(
-      launch_blocks(gpu, sum_products<T>, blocks, PASS_THREADS, 0, product, &gpu.results->sums[0]));
+      launch_blocks<sum_products<T>>(gpu, blocks, PASS_THREADS, 0, product, &gpu.results->sums[0]));
   CUDA_TRY(fetch_results(gpu, warps * sizeof(WarpSum)));
   product.sum[0] = product.sum[1] = product.largest = 0;
   for (int warp = 0; warp < warps; ++warp) {
@@ -289,13 +294,13 @@ cudaError_t Launches<T>::dot(executor &gpu, inner_product &product) {
 
 template <class T>
 cudaError_t Launches<T>::combine(executor &gpu, const combination &combination) {
-  return launch_pass(gpu, combine_vectors<T>, combination.n, combination,
-                     scalar_is_single(combination.x_scalar));
+  return launch_pass<combine_vectors<T>>(gpu, combination.n, combination,
+                                         scalar_is_single(combination.x_scalar));
 }
 
 template <class T>
 cudaError_t Launches<T>::draw(executor &gpu, const random_vector &vector) {
-  return launch_pass(gpu, draw_entries<T>, vector.n, vector);
+  return launch_pass<draw_entries<T>>(gpu, vector.n, vector);
 }
 
 template struct Launches<ILIUM_SCALAR>;

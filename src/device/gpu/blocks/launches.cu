@@ -25,7 +25,7 @@ cudaError_t GridLaunches<T>::load(executor &gpu, const matrix_tables &matrix,
   CUDA_TRY(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, run_grid_batches<T>,
                                                          GRID_THREADS, sizeof(BlockUnit<T>)));
   gpu.factor_blocks = gpu.multiprocessors * std::max(resident, 1);
-  return launch_entries(gpu, locate_in_grid<T>, matrix, plan, GridTables<T>(plan.factors));
+  return launch_entries<locate_in_grid<T>>(gpu, matrix, plan, GridTables<T>(plan.factors));
 }
 
 template <class T>
@@ -35,9 +35,10 @@ cudaError_t GridLaunches<T>::run(executor &gpu, const plan_tables &plan, int32_t
   if (plan.is_live) CUDA_TRY(grant_shared(run_grid_batches<T>, sizeof(BlockUnit<T>)));
   int *counters = static_cast<int *>(gpu.counters.block);
   const auto launch_batches = [&](const BatchLaunch &one) {
-    return launch(run_grid_batches<T>, one.blocks, GRID_THREADS, sizeof(BlockUnit<T>), one.stream,
-                  plan, GridTables<T>(plan.factors),
-                  BatchRange{one.first_portion, one.end_portion, one.tickets_taken, counters + 1});
+    return launch<run_grid_batches<T>>(
+        one.blocks, GRID_THREADS, sizeof(BlockUnit<T>), one.stream, plan,
+        GridTables<T>(plan.factors),
+        BatchRange{one.first_portion, one.end_portion, one.tickets_taken, counters + 1});
   };
   if (gpu.baseline.launches && !plan.is_live) return run_baseline(gpu, first, end, launch_batches);
   if (first > 0 || plan.is_live) CUDA_TRY(clear(gpu, counters, sizeof(int)));
@@ -59,11 +60,11 @@ cudaError_t GridLaunches<T>::substitute(executor &gpu, const factor_tables &fact
   T *vectors = static_cast<T *>(gpu.sweep_values.block);
   const auto pass = [&](bool inward, const void *from, void *to) {
     const bool by_rows = inward != orientation.transposed;
-    return launch_pass(gpu, pass_gate<T>, n * count,
-                       Gate{by_rows ? factors.row_position : factors.column_position,
-                            by_rows ? factors.row_scale : factors.column_scale, n, count,
-                            orientation.conjugated, inward},
-                       static_cast<const T *>(from), static_cast<T *>(to));
+    return launch_pass<pass_gate<T>>(gpu, n * count,
+                                     Gate{by_rows ? factors.row_position : factors.column_position,
+                                          by_rows ? factors.row_scale : factors.column_scale, n,
+                                          count, orientation.conjugated, inward},
+                                     static_cast<const T *>(from), static_cast<T *>(to));
   };
   CUDA_TRY(clear(gpu, counters, 2 * each_way * sizeof(int)));
   // Not in load: clang 15 loses a kernel that is named before its parameters' types are in use.
@@ -72,10 +73,10 @@ cudaError_t GridLaunches<T>::substitute(executor &gpu, const factor_tables &fact
   for (const bool down : {true, false}) {
     int *own = counters + (down ? 0 : each_way);
     const int side = down != orientation.transposed ? LOWER : UPPER;
-    CUDA_TRY(launch(sweep_grid<T>, grid.chunk_count * count, GRID_THREADS, sizeof(BandMemory<T>),
-                    gpu.stream, GridTables<T>(factors),
-                    GridSweep<T>{down, side, count, n, vectors, vectors + n * count, own, own + 1,
-                                 own + 1 + bands}));
+    CUDA_TRY(launch<sweep_grid<T>>(grid.chunk_count * count, GRID_THREADS, sizeof(BandMemory<T>),
+                                   gpu.stream, GridTables<T>(factors),
+                                   GridSweep<T>{down, side, count, n, vectors, vectors + n * count,
+                                                own, own + 1, own + 1 + bands}));
   }
   return pass(false, vectors, x);
 }

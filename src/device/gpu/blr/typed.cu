@@ -43,11 +43,11 @@ template <class T>
 cudaError_t CompressedLaunches<T>::run(const executor &gpu, const plan_tables &plan,
                                        const BatchRange &range) {
   static_assert(int{Shape<T, true>::ROWS} <= CLUSTER, "a unit of BUILD must be one block");
-  void (*kernel)(plan_tables, BatchRange) = run_batches<T, BlockUnits<T>>;
+  constexpr void (*KERNEL)(plan_tables, BatchRange) = run_batches<T, BlockUnits<T>>;
   const int threads = gpu.modern ? Shape<T, true>::ROWS : Shape<T, false>::ROWS;
   const int bytes = gpu.modern ? sizeof(CompressedUnit<T, true>) : sizeof(CompressedUnit<T, false>);
-  CUDA_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
-  return launch(kernel, plan.factors.lowrank.slots, threads, bytes, gpu.stream, plan, range);
+  CUDA_TRY(cudaFuncSetAttribute(KERNEL, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+  return launch<KERNEL>(plan.factors.lowrank.slots, threads, bytes, gpu.stream, plan, range);
 }
 
 // Substitution has no other use for the scratch space, so its counters are there.
@@ -58,9 +58,9 @@ cudaError_t CompressedLaunches<T>::sweep(const executor &gpu, const factor_table
   int *counters = static_cast<int *>(factors.lowrank.scratch);
   CUDA_TRY(
       cudaMemsetAsync(counters, 0, (1 + 2 * factors.lowrank.step_count) * sizeof(int), gpu.stream));
-  return launch(sweep_clusters<T>, (part == BOTH_SWEEPS ? 2 : 1) * factors.lowrank.step_count,
-                CLUSTER, sizeof(ClusterMemory<T>), gpu.stream, factors, forward, backward, part,
-                width, counters);
+  return launch<sweep_clusters<T>>((part == BOTH_SWEEPS ? 2 : 1) * factors.lowrank.step_count,
+                                   CLUSTER, sizeof(ClusterMemory<T>), gpu.stream, factors, forward,
+                                   backward, part, width, counters);
 }
 
 template struct CompressedLaunches<ILIUM_SCALAR>;

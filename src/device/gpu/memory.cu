@@ -45,7 +45,6 @@ static void await_own_work(const executor &gpu) {
 
 // The last wait hands the memory back to the driver.
 static void give_block_back(const executor &gpu, void *block) {
-  await_own_work(gpu);
   (void)cudaFreeAsync(block, gpu.pool_stream);
   (void)cudaStreamSynchronize(gpu.pool_stream);
 }
@@ -79,7 +78,7 @@ cudaError_t allocate_counted(executor &gpu, memory_space space, int64_t bytes, v
 void release_counted(executor &gpu, void *block) {
   for (Buffer &allocation : gpu.allocations) {
     if (!block || allocation.block != block) continue;
-    if (allocation.is_mapped) await_own_work(gpu);
+    await_own_work(gpu);
     if (allocation.is_mapped)
       unmap_pinned(block, allocation.bytes);
     else if (allocation.space == ON_HOST)

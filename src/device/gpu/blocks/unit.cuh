@@ -107,10 +107,13 @@ DEVICE T floored_pivot(T pivot, double negligible) {
   return make_scalar<T>(real_part(pivot) > 0 ? negligible : -negligible);
 }
 
-// Takes pivot k, whose column is in entries[slot] of some thread.
+// Takes pivot k, whose column is in entries[slot] of some thread. Off the diagonal only some warps
+// come here, so this and its caller are inlined even in an unoptimized build: Intel's compiler for
+// CPUs puts barriers around each call of a function that contains one.
 template <class T>
-DEVICE void eliminate_pivot(int slot, int k, bool on_diagonal, double negligible,
-                            BlockUnit<T> &unit, RowShare<T> &share) {
+__attribute__((always_inline)) DEVICE void eliminate_pivot(int slot, int k, bool on_diagonal,
+                                                           double negligible, BlockUnit<T> &unit,
+                                                           RowShare<T> &share) {
   T *pivot_row = &unit.tile[k * unit.PITCH];
   T inverse = unit.inverses[k];
   if (on_diagonal) {
@@ -132,8 +135,9 @@ DEVICE void eliminate_pivot(int slot, int k, bool on_diagonal, double negligible
 }
 
 template <class T>
-DEVICE void eliminate_rows(uint64_t pivots, bool on_diagonal, double negligible, BlockUnit<T> &unit,
-                           RowShare<T> &share) {
+__attribute__((always_inline)) DEVICE void eliminate_rows(uint64_t pivots, bool on_diagonal,
+                                                          double negligible, BlockUnit<T> &unit,
+                                                          RowShare<T> &share) {
 #pragma unroll
   for (int slot = 0; slot < ROW_SHARE; ++slot)
 #pragma unroll 1

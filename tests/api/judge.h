@@ -24,10 +24,11 @@ enum target target(void);
 /* One of the controls in emulator/runtime.h, or NULL. */
 void *emulator_function(const char *name);
 
-/* The emulator is a thousand times slower than what it stands for. */
-static inline int scaled_down(int full, int emulated) {
-  return target() == EMULATOR ? emulated : full;
-}
+/* The emulator is a thousand times slower than what it stands for. ILIUM_SMALL_TESTS says the same
+ * of a card, such as a CPU under SYCL. */
+static inline bool is_slow(void) { return target() == EMULATOR || getenv("ILIUM_SMALL_TESTS"); }
+
+static inline int scaled_down(int full, int emulated) { return is_slow() ? emulated : full; }
 
 /* On the target, with options as "name=value name=value", after any in ILIUM_OPTIONS. */
 ilium_solver *new_solver(const char *options);

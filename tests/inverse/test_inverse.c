@@ -177,7 +177,7 @@ static void delayed_swapped_and_paired_pivots_are_followed(void **state) {
 static void a_long_hermitian_chain_stays_accurate(void **state) {
   (void)state;
   enum { N = 400, WIDTH = 24 };
-  if (target() == EMULATOR) skip();
+  if (is_slow()) skip();
   seed_random(4);
   struct sample band =
       blank_sample((struct recipe){INDEFINITE, ILIUM_COMPLEX_DOUBLE, N, WIDTH, false});

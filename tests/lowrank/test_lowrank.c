@@ -86,7 +86,7 @@ static void expect_faithful(enum kind kind, ilium_scalar scalar, double toleranc
   const double bound = 5 * tolerance; /* a row crosses five blocks */
   assert_true(factor_error(&rig, ILIUM_PLAIN, 1) < bound);
   assert_true(factor_error(&rig, ILIUM_ADJOINT, 3) < bound);
-  if (target() != EMULATOR) {
+  if (!is_slow()) {
     assert_true(factor_error(&rig, ILIUM_TRANSPOSE, 1) < bound);
     expect_solves(rig.solver, &rig.sample, ILIUM_PLAIN);
     assert_true(statistic(rig.solver, "compression_tolerance") == tolerance);
@@ -101,7 +101,7 @@ static void factors_are_as_good_as_the_tolerance(void **state) {
   static const enum kind KINDS[] = {DEFINITE, SADDLE, UNSYMMETRIC, SYMMETRIC};
   for (int s = 0; s < COUNT_OF(SCALARS); ++s)
     for (int k = 0; k < COUNT_OF(KINDS); ++k)
-      if (target() != EMULATOR || s == k)
+      if (!is_slow() || s == k)
         expect_faithful(KINDS[k], SCALARS[s], scalar_is_single(SCALARS[s]) ? 1e-4 : 1e-6);
 }
 
@@ -150,7 +150,7 @@ static void a_grid_shrinks_and_repeats(void **state) {
 #ifdef __SANITIZE_ADDRESS__
   skip(); /* the next test takes a smaller grid through the same code */
 #endif
-  if (target() == EMULATOR) skip();
+  if (is_slow()) skip();
   struct grid grid = grid_laplacian(36, 3, 0.01);
   double *x = new_array(grid.view.n, sizeof *x), *again = new_array(grid.view.n, sizeof *x);
   static const char OPTIONS[] = "compression=blr compression_tolerance=1e-4 threads=3";
@@ -172,7 +172,7 @@ static void a_grid_shrinks_and_repeats(void **state) {
 
 static void compression_hides_no_singular_matrix(void **state) {
   (void)state;
-  if (target() == EMULATOR) skip();
+  if (is_slow()) skip();
   struct grid grid = grid_laplacian(26, 3, 0);
   ilium_solver *solver = new_solver("compression=blr compression_tolerance=1e-3");
   expect_ok(solver, ilium_analyze(solver, &grid.view));

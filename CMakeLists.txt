@@ -4,6 +4,7 @@ project(ilium VERSION 0.1.0 LANGUAGES C DESCRIPTION "A sparse direct solver for 
 option(ILIUM_GPU "Build the GPU module where CUDA is found" ON)
 set(ILIUM_HIP "" CACHE STRING "AMD cards to build the GPU module for, such as gfx906,gfx90a")
 option(ILIUM_HIP_CHECK "Only check that the kernels compile for those cards" OFF)
+set(ILIUM_SYCL "" CACHE STRING "The compiler to build the GPU module in SYCL with, such as icpx")
 option(ILIUM_STARPU "Build the StarPU executor" OFF)
 option(ILIUM_TESTS "Build the tests" OFF)
 option(ILIUM_FUZZ "Build the fuzz targets, as tests/fuzz/run does" OFF)

@@ -56,6 +56,10 @@ if(ILIUM_HIP)
   include(hip.cmake)
 endif()
 
+if(ILIUM_SYCL)
+  include(sycl.cmake)
+endif()
+
 if(ILIUM_TESTS)
   enable_language(CXX)
   ilium_gpu_module(ilium_gpu_emulated cpp ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulator)

@@ -1,5 +1,5 @@
-// Everything that differs between NVIDIA's cards, AMD's and the test emulator. The last two supply
-// the same names, and the part of CUDA's runtime and built-in functions that the module uses.
+// Everything that differs between NVIDIA's cards, AMD's, SYCL and the test emulator. The last three
+// supply the same names, and the part of CUDA's runtime and built-in functions that is used.
 #ifndef ILIUM_DEVICE_GPU_PORTABILITY_CUH
 #define ILIUM_DEVICE_GPU_PORTABILITY_CUH
 
@@ -9,6 +9,8 @@
 #include "emulator.h"
 #elif defined(__HIP__)
 #include "device/gpu/hip.cuh"
+#elif defined(SYCL_LANGUAGE_VERSION)
+#include "device/gpu/sycl.cuh"
 #else
 #include <cuda_runtime.h>
 #include <dlfcn.h>

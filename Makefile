@@ -26,6 +26,7 @@ ILIUM_DATA ?= $(wildcard ../shared)
 VENV := $(CURDIR)/build/venv
 PYTHON ?= $(VENV)/bin/python
 JULIA ?= julia
+SYCL ?= icpx
 
 # The compute capabilities of this machine's cards, such as 90. Each one costs a pass of nvcc.
 CARDS := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | \
@@ -95,6 +96,16 @@ test-julia: configure
 	  '$(JULIA)' --threads 2 integrations/julia/test/runtests.jl
 	JULIA="$$(realpath -s "$$(command -v '$(JULIA)')")" \
 	  python3 tests/docs/run_page.py docs/julia.md $(BUILD)
+
+# SYCL's compiler is too large for every run of the tests, and is never installed for you.
+.PHONY: test-sycl
+test-sycl: WITH_SYCL := -DILIUM_GPU=OFF -DILIUM_MPI=OFF -DILIUM_SYCL="$$(command -v $(SYCL))"
+test-sycl:
+	@command -v $(SYCL) >/dev/null || { echo '$(SYCL) is not found; see docs/building.md'; exit 1; }
+	@$(call wheels,$(TEST_PACKAGES),$(TEST_WHEELS))
+	@$(call configure,$(TEST_PACKAGES),build/sycl,$(TESTING) $(WITH_SYCL))
+	@cmake --build build/sycl -j $(JOBS) --target sycl_tests
+	$(call run_tests,build/sycl) -R '_sycl$$'
 
 # The slowest tests stay out. LeakSanitizer can crash when it tracks a module's thread-local data.
 # AddressSanitizer's dlopen ignores the command's run path. Its usual quarantine of 256 MB costs

@@ -44,11 +44,10 @@ static ilium_status add_one_pass(const struct system *system, const void *b,
 static ilium_status measure_random_passes(struct driver *driver, int draws, struct errors *errors) {
   struct solve_vectors *vectors = &driver->analysis.vectors;
   const struct system system = oriented_system(driver, ILIUM_PLAIN);
-  const double *row_scale = driver->analysis.preparation.row_scale;
   *errors = (struct errors){0};
   TRY(solve_vectors_reserve(&system, 1, vectors));
   for (int draw = 0; draw < draws; ++draw) {
-    TRY(draw_side(&system, row_scale, draw, vectors->trial));
+    TRY(draw_side(&system, true, draw, vectors->trial));
     TRY(add_one_pass(&system, vectors->trial, vectors, errors));
   }
   return ILIUM_OK;
@@ -135,7 +134,7 @@ static ilium_status measure_product(struct driver *driver, double *error) {
   struct errors errors = {0};
   TRY(solve_vectors_reserve(&system, 1, vectors));
   for (int draw = 0; draw < draws_for(driver); ++draw) {
-    TRY(draw_side(&system, NULL, draw, vectors->x));
+    TRY(draw_side(&system, false, draw, vectors->x));
     TRY(system_residual(&system, NULL, vectors->x, vectors->trial));
     TRY(add_one_pass(&system, vectors->trial, vectors, &errors));
   }

@@ -59,8 +59,7 @@ ilium_status examine_factors(struct driver *driver) {
   if (!cleared && !has_pending_change(driver)) TRY(clear_lean_factors(driver, &cleared));
   if (!cleared) {
     const struct system system = oriented_system(driver, ILIUM_PLAIN);
-    TRY(screen_systems(&system, analysis->preparation.row_scale, doubt, &analysis->vectors,
-                       &suspect));
+    TRY(screen_systems(&system, doubt, &analysis->vectors, &suspect));
   }
   if (suspect) TRY(measure_on_host(driver, doubt));
   factorization->examined = true;

@@ -36,12 +36,12 @@ static ilium_status draw(const struct system *system, const double *row_scale, d
   probe_free(probe);
   TRY(holding_allocate(&probe->blocks, device, vector_bytes(system), &probe->b));
   TRY(holding_allocate(&probe->blocks, device, weight_bytes, &probe->weights));
-  TRY(draw_side(system, row_scale, 0, probe->b));
+  TRY(draw_side(system, true, 0, probe->b));
   return device_copy(device, probe->weights, weights, weight_bytes);
 }
 
-ilium_status probe_prepare(const struct system *system, const double *row_scale,
-                           struct probe *probe) {
+static ilium_status probe_prepare(const struct system *system, const double *row_scale,
+                                  struct probe *probe) {
   if (probe->ready) return ILIUM_OK;
   double *weights = NEW(system->device->context, double, system->matrix->n);
   const ilium_status status = draw(system, row_scale, weights, probe);

@@ -20,10 +20,6 @@ struct probe_result {
   int32_t steps;     /* passes through the factors */
 };
 
-/* Draws them, unless they are ready. */
-ilium_status probe_prepare(const struct system *system, const double *row_scale,
-                           struct probe *probe);
-
 /* `row_scale` is on the host. Of the vectors, only b is left as it was. */
 ilium_status probe_run(const struct system *system, const double *row_scale, struct probe *probe,
                        struct solve_vectors *vectors, struct probe_result *result);

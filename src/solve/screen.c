@@ -1,19 +1,19 @@
 #include "solve/screen.h"
 
-ilium_status draw_side(const struct system *system, const double *row_scale, int draw, void *b) {
-  const double *scales = row_scale ? system->factors->tables.row_scale : NULL;
+ilium_status draw_side(const struct system *system, bool is_scaled, int draw, void *b) {
+  const double *scales = is_scaled ? system->factors->tables.row_scale : NULL;
   return ON(system->device, draw,
             &(struct random_vector){system->matrix->scalar, system->matrix->n, draw, scales, b});
 }
 
 /* A system that one draw has cleared is clear whatever the next shows. */
-ilium_status screen_systems(const struct system *system, const double *row_scale, double doubt,
+ilium_status screen_systems(const struct system *system, double doubt,
                             struct solve_vectors *vectors, bool *suspects) {
   const int32_t systems = system->matrix->system_count;
   TRY(solve_vectors_reserve(system, 1, vectors));
   struct residual_norms *norms = vectors->norms;
   for (int draw = 0, undecided = 1; draw < MOST_DRAWS && undecided > 0; ++draw) {
-    TRY(draw_side(system, row_scale, draw, vectors->trial));
+    TRY(draw_side(system, true, draw, vectors->trial));
     TRY(system_substitute(system, 1, vectors->trial, vectors->residual));
     TRY(system_measure(system, 1, vectors->trial, vectors->residual, vectors->trial, NULL, norms));
     undecided = 0;

@@ -21,13 +21,13 @@ static inline double chance_of_hiding(int32_t n, double amplification, double do
   return 1.5 * sqrt(n) * amplification * doubt;
 }
 
-/* Fills a vector on the device with entries that are uniform in (-1, 1) once their rows are scaled.
- * `row_scale` is on the host, or NULL for ones. */
-ilium_status draw_side(const struct system *system, const double *row_scale, int draw, void *b);
+/* Fills a vector on the device with entries that are uniform in (-1, 1): as they are, or once the
+ * factors' scales have been applied to their rows. */
+ilium_status draw_side(const struct system *system, bool is_scaled, int draw, void *b);
 
 /* Marks each of the matrix's systems that it cannot clear, beside those marked already. Of the
  * vectors, b and x stay as they were. */
-ilium_status screen_systems(const struct system *system, const double *row_scale, double doubt,
+ilium_status screen_systems(const struct system *system, double doubt,
                             struct solve_vectors *vectors, bool *suspects);
 
 #endif

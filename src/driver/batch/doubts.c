@@ -56,8 +56,7 @@ static ilium_status screen_forest(struct batch *batch) {
       driver->options.singular == SINGULAR_SOLVE || system.matrix->n == 0)
     return ILIUM_OK;
   for (int32_t s = 0; s < batch->count; ++s) batch->marks[s] = batch->members[s].chosen;
-  TRY(screen_systems(&system, driver->analysis.preparation.row_scale,
-                     rounding_doubt(&(struct factor_report){0}, system.matrix->scalar),
+  TRY(screen_systems(&system, rounding_doubt(&(struct factor_report){0}, system.matrix->scalar),
                      &driver->analysis.vectors, batch->marks));
   for (int32_t s = 0; s < batch->count; ++s) batch->members[s].chosen = batch->marks[s];
   factorization->singularity.distance = INFINITY; /* of the systems that are left */

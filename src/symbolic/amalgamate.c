@@ -35,6 +35,13 @@ enum { TINY_PIVOTS = 64, FAN_IN = 32, ENTRIES_PER_ADOPTED = 64 };
 /* A parent weighs taking in this many of its slowest children together. */
 enum { SLOWEST_CHILDREN = 6 };
 
+/* A solve waits for its chain long before a factorization does, so the horizon counts only this
+ * part of the multiply-adds. With all of them, solves of 3D problems take 10 to 15% longer. */
+static const double SOLVE_SHARE = 0.025;
+
+/* A shorter chain pays only while the device waits for it, but zeros always cost, on both sides. */
+static const double WASTE_WEIGHT = 8;
+
 enum { STRETCHES_PER_THREAD = 4 };
 
 struct group {
@@ -163,11 +170,17 @@ static void shorten_chain(const struct merger *merger, struct family children, i
   double ends[SLOWEST_CHILDREN + 1], soonest = INFINITY;
   const int count = find_slowest(merger, children, slowest, ends);
   struct group trial = merger->groups[parent];
+  double waste = trial.waste; /* that is there without any merge */
   int best = 0;
   for (int taken = 0; taken <= MIN(count, SLOWEST_CHILDREN) && soonest > merger->horizon; taken++) {
-    if (taken > 0) trial = with_child(trial, merger->groups[slowest[taken - 1]]);
-    const double end =
-        end_of(merger, trial) + (taken < count ? MAX(ends[taken] - trial.ready, 0) : 0);
+    if (taken > 0) {
+      const struct group child = merger->groups[slowest[taken - 1]];
+      trial = with_child(trial, child);
+      waste += child.waste;
+    }
+    const double end = WASTE_WEIGHT * merger->costs.chain.multiply_add * (trial.waste - waste) +
+                       end_of(merger, trial) +
+                       (taken < count ? MAX(ends[taken] - trial.ready, 0) : 0);
     if (end >= soonest || (taken > 0 && !within_allowance(trial, merger->zeros_per_pivot)))
       continue;
     soonest = end;
@@ -388,7 +401,8 @@ ilium_status amalgamate(struct context *context, const struct elimination *elimi
       .costs = *costs,
       .zeros_per_pivot = zeros_per_pivot,
       .zeros_per_sibling = MIN(zeros_per_pivot, costs->sparing ? for_siblings : zeros),
-      .horizon = costs->chain.unknown * n + costs->chain.multiply_add * elimination->count_squares,
+      .horizon = costs->chain.unknown * n +
+                 SOLVE_SHARE * costs->chain.multiply_add * elimination->count_squares,
       .groups = NEW(context, struct group, n),
       .above = grouping->front_of_rank};
   ilium_status status = merger.groups && merger.above ? ILIUM_OK : OUT_OF_MEMORY(context);

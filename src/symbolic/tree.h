@@ -55,8 +55,8 @@ struct chain_costs {
   double tile_step, border; /* another: for each tile of its pivots, and if it has a border */
   double pivot, child;
 
-  /* What an unknown and a multiply-add take of the whole device. No chain matters that is shorter
-   * than their sum. */
+  /* What an unknown and a multiply-add take of the whole device. They tell how short a chain is
+   * that does not matter. */
   double unknown, multiply_add;
 };
 

@@ -45,10 +45,7 @@ machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
   chain_costs &chain = tuned.amalgamation.chain;
   chain = {S::TILE, 8, 12, 6, Traits<T>::is_complex ? 0.5 : 0.25, 0.7, 0, 0};
   chain.unknown = 0.4 / tuned.capacity.slots;
-
-  // A solve waits for its chain long before a factorization does. With the whole cost here, those
-  // of 3D problems take 10 to 15% longer.
-  chain.multiply_add = tuned.costs.multiply_add / tuned.capacity.slots / 40;
+  chain.multiply_add = tuned.costs.multiply_add / tuned.capacity.slots;
 
   tuned.workspace_share = 0.45;
   tuned.workspace_bytes = int64_t{640} << 20;

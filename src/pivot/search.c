@@ -24,8 +24,8 @@ struct search {
   uint8_t *levels;      /* likewise: 0 in a small subtree */
   double total_work, small_work;
   _Atomic int64_t finished_work;
+  double work_since_poll; /* the calling thread's own */
   _Atomic ilium_status status;
-  _Alignas(64) double work_since_poll; /* the calling thread's own, in a cache line apart */
 };
 
 static double front_work(const struct tree *tree, int32_t front) {

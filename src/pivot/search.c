@@ -113,6 +113,7 @@ static void run_tree(struct search *search) {
   const int threads = context_threads_for(context, (int64_t)(search->total_work / 16));
   search->small_work = search->total_work / (threads * SUBTREES_PER_THREAD);
   const int highest = find_levels(search);
+  /* Threads draw numbers for a level's tasks alone: a dynamic loop would draw for every front. */
   _Atomic int32_t next = 0;
   for (int level = 0; level <= highest; level++, next = 0) {
 #pragma omp parallel num_threads(threads)

@@ -127,11 +127,17 @@ ilium_status holding_allot(struct holding *holding, const struct device *device,
 
 ilium_status holding_share(struct holding *holding, const struct device *device, const void *array,
                            int64_t bytes, void *address) {
+  return holding_share_in(holding, device, ON_DEVICE, array, bytes, address);
+}
+
+ilium_status holding_share_in(struct holding *holding, const struct device *device,
+                              enum memory_space space, const void *array, int64_t bytes,
+                              void *address) {
   if (!array || device->backend->on_host) {
     memcpy(address, &array, sizeof array);
     return ILIUM_OK;
   }
-  TRY(holding_allocate(holding, device, bytes, address));
+  TRY(holding_allocate_in(holding, device, space, bytes, address));
   return device_copy(device, holding->blocks[holding->count - 1], array, bytes);
 }
 

@@ -73,6 +73,9 @@ ilium_status holding_allocate_in(struct holding *holding, const struct device *d
                                  enum memory_space space, int64_t bytes, void *address);
 ilium_status holding_share(struct holding *holding, const struct device *device, const void *array,
                            int64_t bytes, void *address);
+ilium_status holding_share_in(struct holding *holding, const struct device *device,
+                              enum memory_space space, const void *array, int64_t bytes,
+                              void *address);
 
 /* Several arrays. A GPU takes longer to allocate than to factor a small matrix, so there they are
  * one block. */

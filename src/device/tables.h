@@ -47,6 +47,19 @@ struct factor_report {
   int32_t crowded;    /* a packed contribution had no room. That stops work by `indefinite` too */
 };
 
+/* The larger of two magnitudes, where a NaN is larger than any number. */
+static inline double larger(double a, double b) { return b > a || b != b ? b : a; }
+
+static inline void join_report(struct factor_report *all, const struct factor_report *own) {
+  all->largest_entry = larger(all->largest_entry, own->largest_entry);
+  all->largest_multiplier = larger(all->largest_multiplier, own->largest_multiplier);
+  all->largest_upper = larger(all->largest_upper, own->largest_upper);
+  all->largest_inverse = larger(all->largest_inverse, own->largest_inverse);
+  all->perturbed += own->perturbed;
+  all->indefinite |= own->indefinite;
+  all->crowded |= own->crowded;
+}
+
 static inline bool is_overgrown(const struct factor_report *report, double entry_limit) {
   return entry_limit > 0 && report->largest_entry > entry_limit && report->largest_entry <= DBL_MAX;
 }

@@ -21,6 +21,7 @@
 #include "support/types.h"
 
 enum side { LOWER, UPPER };
+enum axis { ROW_AXIS, COLUMN_AXIS, AXES };
 
 /* How an executor wants fronts cut. */
 struct tiling {

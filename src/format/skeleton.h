@@ -17,7 +17,6 @@
 
 #include "format/blr.h"
 
-enum axis { ROWS_AXIS, COLUMNS_AXIS };
 enum skeleton_step { FIND_SKELETONS, GATHER_CORES };
 
 /* Entry (i, k) is at[i * along + k * deep]. */

@@ -14,8 +14,6 @@
 #include "runtime/factors.h"
 #include "support/convert.h"
 
-enum { ROW_AXIS, COLUMN_AXIS, AXES };
-
 /* An entry of A₁₂, A₂₁ or A₂₂, by its places along each axis. */
 struct annex_entry {
   int32_t places[AXES];

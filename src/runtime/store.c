@@ -104,13 +104,9 @@ ilium_status store_borrow(const struct device *device, const struct resident_sto
 
 ilium_status store_share(const struct device *device, const struct resident_store *store,
                          struct holding *holding, const void *table, int64_t bytes, void *address) {
-  void *shared = (void *)table;
-  if (!device->backend->on_host) {
-    TRY(store_borrow(device, store, holding, bytes, &shared));
-    TRY(device_copy(device, shared, table, bytes));
-  }
-  memcpy(address, (void *)&shared, sizeof shared);
-  return ILIUM_OK;
+  enum memory_space space = ON_DEVICE;
+  TRY(choose_space(device, store, bytes, &space));
+  return holding_share_in(holding, device, space, table, bytes, address);
 }
 
 ilium_status store_make_room(const struct device *device, const struct plan *plan,

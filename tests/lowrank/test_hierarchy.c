@@ -100,21 +100,14 @@ static void butterflies_win_on_waves(void **state) {
   rig_free(&butterfly);
 }
 
-static double solve_grid(const struct grid *grid, const char *format, double *x) {
-  const int64_t n = grid->view.n;
-  ilium_solver *solver = new_solver("threads=3");
-  seed_random(1);
-  double *b = random_vectors(ILIUM_DOUBLE, n);
-  expect_ok(solver, ilium_set(solver, "compression", format));
-  expect_ok(solver, ilium_analyze(solver, &grid->view));
-  expect_ok(solver, ilium_factor(solver, grid->values, ILIUM_HOST));
-  expect_ok(solver, ilium_solve(solver, ILIUM_PLAIN, 1, b, n, x, n, ILIUM_HOST));
-  assert_true(grid_error(grid, b, x) <= 1e-14);
+static double grid_bytes(const struct grid *grid, const char *format, double *x) {
+  char options[100];
+  (void)snprintf(options, sizeof options, "threads=3 compression=%s", format);
+  ilium_solver *solver = solved_grid(grid, options, x);
   assert_true(statistic(solver, "compression_tolerance") == 1e-4);
   assert_true(statistic(solver, "refinement_steps") <= 6);
   const double bytes = statistic(solver, "factor_bytes");
   ilium_destroy(solver);
-  free(b);
   return bytes;
 }
 
@@ -123,10 +116,10 @@ static void a_grid_shrinks_further_and_repeats(void **state) {
   if (is_slow()) skip();
   struct grid grid = grid_laplacian(27, 3, 0.01);
   double *x = new_array(grid.view.n, sizeof *x), *again = new_array(grid.view.n, sizeof *x);
-  const double blocks = solve_grid(&grid, "blr", x);
-  assert_true(solve_grid(&grid, "hss", x) < blocks);
-  assert_true(solve_grid(&grid, "hodbf", x) < blocks);
-  solve_grid(&grid, "hodbf", again);
+  const double blocks = grid_bytes(&grid, "blr", x);
+  assert_true(grid_bytes(&grid, "hss", x) < blocks);
+  assert_true(grid_bytes(&grid, "hodbf", x) < blocks);
+  grid_bytes(&grid, "hodbf", again);
   assert_memory_equal(x, again, sizeof *x * (size_t)grid.view.n);
   free(x);
   free(again);

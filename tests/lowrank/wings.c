@@ -67,3 +67,16 @@ struct rig compressed(struct sample sample, const char *format, double tolerance
   assert_true(statistic(rig.solver, "compression_tolerance") == tolerance);
   return rig;
 }
+
+ilium_solver *solved_grid(const struct grid *grid, const char *options, double *x) {
+  const int64_t n = grid->view.n;
+  ilium_solver *solver = new_solver(options);
+  seed_random(1);
+  double *b = random_vectors(ILIUM_DOUBLE, n);
+  expect_ok(solver, ilium_analyze(solver, &grid->view));
+  expect_ok(solver, ilium_factor(solver, grid->values, ILIUM_HOST));
+  expect_ok(solver, ilium_solve(solver, ILIUM_PLAIN, 1, b, n, x, n, ILIUM_HOST));
+  assert_true(grid_error(grid, b, x) <= 1e-14);
+  free(b);
+  return solver;
+}

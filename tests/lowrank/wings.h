@@ -17,6 +17,9 @@ struct rig compressed(struct sample sample, const char *format, double tolerance
 /* The largest residual that the factors alone leave, over the largest entry of b. */
 double factor_error(struct rig *rig, ilium_operation operation, int count);
 
+/* Solves for a fixed right-hand side, and checks x. The caller destroys the solver. */
+ilium_solver *solved_grid(const struct grid *grid, const char *options, double *x);
+
 static inline double factor_bytes(const struct rig *rig) {
   return statistic(rig->solver, "factor_bytes");
 }

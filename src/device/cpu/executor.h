@@ -37,9 +37,6 @@ ilium_status reserve_workers(struct executor *executor, int count, int64_t scrat
 ilium_status reserve_buffer(struct executor *executor, struct buffer *buffer, int64_t bytes);
 void release_workers(struct executor *executor);
 
-/* The larger of two magnitudes, where a NaN is larger than any number. */
-static inline double larger(double a, double b) { return b > a || b != b ? b : a; }
-
 static inline struct pattern rows_of(const struct matrix_tables *matrix) {
   return (struct pattern){matrix->n, (int64_t *)matrix->starts, (int32_t *)matrix->columns};
 }

@@ -167,15 +167,6 @@ static bool run_unit(void *argument, int thread, struct unit unit) {
   return !worker->report.indefinite;
 }
 
-static void join_report(struct factor_report *all, const struct factor_report *own) {
-  all->largest_multiplier = larger(all->largest_multiplier, own->largest_multiplier);
-  all->largest_upper = larger(all->largest_upper, own->largest_upper);
-  all->largest_inverse = larger(all->largest_inverse, own->largest_inverse);
-  all->perturbed += own->perturbed;
-  all->indefinite |= own->indefinite;
-  all->crowded |= own->crowded;
-}
-
 struct live_run {
   struct factorization run;
   atomic_llong tickets;

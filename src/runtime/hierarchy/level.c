@@ -208,9 +208,9 @@ static ilium_status join_groups(struct level *level) {
     row += group->rank;
     if (group->rank == 0) continue;
     struct wire wire = {.map = {group->interpolation, (uint16_t)group->size, (uint16_t)group->rank,
-                                true, group->axis == COLUMNS_AXIS}};
-    wire.ends[group->axis == ROWS_AXIS] = own.port;
-    wire.ends[group->axis != ROWS_AXIS] = skeleton;
+                                true, group->axis == COLUMN_AXIS}};
+    wire.ends[group->axis == ROW_AXIS] = own.port;
+    wire.ends[group->axis != ROW_AXIS] = skeleton;
     level->proposed[g] = level->merger->proposal_count;
     TRY(propose(level, (struct proposal){wire, patch->bundle, -1}));
   }
@@ -233,7 +233,7 @@ static const struct group *group_of(const struct level *level, int32_t member, i
 }
 
 static int32_t core_entries(const struct level *level, int32_t member) {
-  return group_of(level, member, ROWS_AXIS)->rank * group_of(level, member, COLUMNS_AXIS)->rank;
+  return group_of(level, member, ROW_AXIS)->rank * group_of(level, member, COLUMN_AXIS)->rank;
 }
 
 static int64_t core_bytes(const struct level *level, int32_t member) {
@@ -255,7 +255,7 @@ static struct fate judge_sheet(const struct level *level, int32_t first) {
     cores += core_entries(level, end) > 0;
     entries += core_entries(level, end);
     entries_before +=
-        group_of(level, end, ROWS_AXIS)->size * group_of(level, end, COLUMNS_AXIS)->size;
+        group_of(level, end, ROW_AXIS)->size * group_of(level, end, COLUMN_AXIS)->size;
   }
   const bool is_tall = MIN(patch->margins[0].height, patch->margins[1].height) > 1;
   return (struct fate){end, cores == 1 || entries < SMALL_SHEET,
@@ -266,7 +266,7 @@ static struct fate judge_sheet(const struct level *level, int32_t first) {
 /* Makes a patch of the next level. `patch` is one of those that the core replaces. */
 static ilium_status pass_on(struct level *level, struct patch patch, const struct piece *old,
                             struct fate fate) {
-  const int32_t rows = level->groups[old->groups[ROWS_AXIS]].rank;
+  const int32_t rows = level->groups[old->groups[ROW_AXIS]].rank;
   struct piece piece = {.factors = {{old->core, 1, rows}, {old->core, rows, 1}}, .rank = DENSE};
   patch.sheet = level->sheet_count;
   for (int axis = 0; axis < 2; ++axis) {
@@ -291,7 +291,7 @@ static ilium_status part_from_sibling(struct level *level, int32_t g, struct por
   if (wiring->sizes[skeleton->node] == group->rank) return ILIUM_OK;
   struct proposal again = level->merger->proposals[level->proposed[g]];
   again.original = level->proposed[g];
-  again.wire.ends[group->axis != ROWS_AXIS] = *skeleton = (struct port){wiring->node_count, 0};
+  again.wire.ends[group->axis != ROW_AXIS] = *skeleton = (struct port){wiring->node_count, 0};
   level->merger->bundles[again.bundle].bytes += NODE_BYTES;
   TRY(wiring_add_node(wiring, group->rank));
   return propose(level, again);
@@ -300,12 +300,12 @@ static ilium_status part_from_sibling(struct level *level, int32_t g, struct por
 static ilium_status place_core(struct level *level, int32_t first, int32_t end, struct fate fate) {
   const struct patches *patches = &level->merger->patches;
   const struct piece *piece = &patches->pieces[level->listed[first]];
-  const struct margin *rows = &level->joined[piece->groups[ROWS_AXIS]];
-  const struct margin *columns = &level->joined[piece->groups[COLUMNS_AXIS]];
+  const struct margin *rows = &level->joined[piece->groups[ROW_AXIS]];
+  const struct margin *columns = &level->joined[piece->groups[COLUMN_AXIS]];
   const bool is_final =
       fate.is_final || rows->key == columns->key || MAX(rows->size, columns->size) > LARGEST_NODE;
   struct patch patch = patches->patches[level->listed[first]];
-  int32_t uncovered = patch.margins[ROWS_AXIS].size * patch.margins[COLUMNS_AXIS].size;
+  int32_t uncovered = patch.margins[ROW_AXIS].size * patch.margins[COLUMN_AXIS].size;
   patch.blocks = 0;
   for (int32_t k = first; k < end; ++k) {
     struct piece *own = &patches->pieces[level->listed[k]];
@@ -320,11 +320,11 @@ static ilium_status place_core(struct level *level, int32_t first, int32_t end, 
         (struct move){.to = piece->core, .count = core_entries(level, first)};
   if (!is_final) return pass_on(level, patch, piece, fate);
   const struct linear_map map = {.numbers = piece->core,
-                                 .rows = (uint16_t)group_of(level, first, ROWS_AXIS)->rank,
-                                 .columns = (uint16_t)group_of(level, first, COLUMNS_AXIS)->rank};
+                                 .rows = (uint16_t)group_of(level, first, ROW_AXIS)->rank,
+                                 .columns = (uint16_t)group_of(level, first, COLUMN_AXIS)->rank};
   struct wire wire = {map, {columns->port, rows->port}};
   for (int axis = 0; axis < 2 && rows->key == columns->key; ++axis)
-    TRY(part_from_sibling(level, piece->groups[axis], &wire.ends[axis == ROWS_AXIS]));
+    TRY(part_from_sibling(level, piece->groups[axis], &wire.ends[axis == ROW_AXIS]));
   return propose(level, (struct proposal){wire, patch.bundle, -1});
 }
 
@@ -354,8 +354,8 @@ static ilium_status run_level(struct level *level) {
   if (!level->members || !level->listed || !level->groups || !level->joined || !level->proposed ||
       !level->clearings)
     return OUT_OF_MEMORY(level->context);
-  list_groups(level, ROWS_AXIS);
-  list_groups(level, COLUMNS_AXIS);
+  list_groups(level, ROW_AXIS);
+  list_groups(level, COLUMN_AXIS);
   TRY(find_skeletons(level));
   count_operations(level);
   TRY(join_groups(level));

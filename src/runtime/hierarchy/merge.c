@@ -46,8 +46,8 @@ static struct lowrank_block block_at(const struct merging *all,
 
 static int64_t stored_bytes(const struct merging *all, const struct origin *origin) {
   const int32_t *sizes = all->merger.store->wiring.sizes, rank = origin->block.rank;
-  const int64_t rows = sizes[origin->ports[ROWS_AXIS].node];
-  const int64_t columns = sizes[origin->ports[COLUMNS_AXIS].node];
+  const int64_t rows = sizes[origin->ports[ROW_AXIS].node];
+  const int64_t columns = sizes[origin->ports[COLUMN_AXIS].node];
   return (int64_t)scalar_size(all->layout->scalar) *
          (rank == DENSE ? rows * columns : rank * (rows + columns));
 }
@@ -68,14 +68,14 @@ static struct margin leaf_of(const struct triangular_factor *factor, int32_t clu
 static struct piece piece_of(const struct merging *all, const struct origin *origin,
                              const struct margin margins[2]) {
   const int64_t size = (int64_t)scalar_size(all->layout->scalar);
-  const int32_t rows = all->merger.store->wiring.sizes[origin->ports[ROWS_AXIS].node];
-  const int32_t rank = origin->block.rank, left = margins[COLUMNS_AXIS].port.row;
-  const char *numbers = origin->block.numbers, *x = numbers + size * margins[ROWS_AXIS].port.row;
+  const int32_t rows = all->merger.store->wiring.sizes[origin->ports[ROW_AXIS].node];
+  const int32_t rank = origin->block.rank, left = margins[COLUMN_AXIS].port.row;
+  const char *numbers = origin->block.numbers, *x = numbers + size * margins[ROW_AXIS].port.row;
   struct piece piece = {.sizes = {(int16_t)margins[0].size, (int16_t)margins[1].size},
                         .rank = (int16_t)rank};
   if (rank == DENSE) x += size * left * rows;
-  piece.factors[ROWS_AXIS] = (struct strided){x, 1, rows};
-  piece.factors[COLUMNS_AXIS] =
+  piece.factors[ROW_AXIS] = (struct strided){x, 1, rows};
+  piece.factors[COLUMN_AXIS] =
       rank == DENSE ? (struct strided){x, rows, 1}
                     : (struct strided){numbers + size * (rows + left) * rank, rank, 1};
   return piece;
@@ -110,8 +110,8 @@ static ilium_status add_bundle(struct merging *all, const struct triangular_fact
   TRY(RESERVE(context, merger->bundles, merger->bundle_capacity, merger->bundle_count + 1));
   struct bundle *bundle = &merger->bundles[merger->bundle_count++];
   *bundle = (struct bundle){0, tries ? 0 : INT64_MAX};
-  for (int32_t k = extent.begins[COLUMNS_AXIS]; k < extent.ends[COLUMNS_AXIS]; ++k)
-    for (int32_t i = MAX(extent.begins[ROWS_AXIS], k + 1); i < extent.ends[ROWS_AXIS]; ++i) {
+  for (int32_t k = extent.begins[COLUMN_AXIS]; k < extent.ends[COLUMN_AXIS]; ++k)
+    for (int32_t i = MAX(extent.begins[ROW_AXIS], k + 1); i < extent.ends[ROW_AXIS]; ++i) {
       const struct origin origin = {block_at(all, factor, i, k),
                                     {cluster_port(all->layout, front, factor->side, i),
                                      cluster_port(all->layout, front, factor->side, k)},
@@ -177,8 +177,7 @@ static ilium_status keep_bundles(struct merging *all) {
     struct origin origin = all->origins[k];
     if (pays(&merger->bundles[origin.bundle])) continue;
     TRY(keep_numbers(all, &origin.block.numbers, stored_bytes(all, &origin)));
-    TRY(wiring_add_block(wiring, origin.block, origin.ports[COLUMNS_AXIS],
-                         origin.ports[ROWS_AXIS]));
+    TRY(wiring_add_block(wiring, origin.block, origin.ports[COLUMN_AXIS], origin.ports[ROW_AXIS]));
   }
   for (int32_t k = 0; k < merger->proposal_count; ++k) {
     struct proposal *own = &merger->proposals[k];

@@ -92,18 +92,14 @@ static ilium_status start_top(struct member *member, struct pivot_rules rules,
   return mover.status;
 }
 
-/* MPI's maximum may lose a NaN. */
-static double larger_size(double a, double b) {
-  return isnan(a) || isnan(b) ? INFINITY : fmax(a, b);
-}
-
 static void join_reports(struct member *member, double largest_entry,
                          struct factor_report *report) {
-  const struct factor_report *top = member->load.top.host.report;
-  double sizes[] = {larger_size(report->largest_multiplier, top->largest_multiplier),
-                    larger_size(report->largest_upper, top->largest_upper),
-                    larger_size(report->largest_inverse, top->largest_inverse), largest_entry};
-  int32_t counts[] = {report->perturbed + top->perturbed, report->indefinite || top->indefinite};
+  join_report(report, member->load.top.host.report);
+  double sizes[] = {report->largest_multiplier, report->largest_upper, report->largest_inverse,
+                    largest_entry};
+  int32_t counts[] = {report->perturbed, report->indefinite != 0};
+  for (int k = 0; k < COUNT_OF(sizes); ++k)
+    if (isnan(sizes[k])) sizes[k] = INFINITY; /* MPI's maximum may lose a NaN */
   team_reduce(&member->team, sizes, COUNT_OF(sizes), MPI_DOUBLE, MPI_MAX);
   team_reduce(&member->team, counts, COUNT_OF(counts), MPI_INT32_T, MPI_SUM);
   *report = (struct factor_report){.largest_entry = sizes[3],

@@ -2,7 +2,6 @@
  * callback. The first failure stops the others. */
 #include "runtime/parts/parts.h"
 
-#include <math.h>
 #include <pthread.h>
 #include <time.h>
 
@@ -129,18 +128,6 @@ static ilium_status start_worker(const struct matrix_tables *matrix, struct work
               "device");
 }
 
-static double larger_size(double a, double b) { return isnan(a) || a > b ? a : b; }
-
-static void join_report(const struct factor_report *own, struct factor_report *report) {
-  *report = (struct factor_report){larger_size(report->largest_entry, own->largest_entry),
-                                   larger_size(report->largest_multiplier, own->largest_multiplier),
-                                   larger_size(report->largest_upper, own->largest_upper),
-                                   larger_size(report->largest_inverse, own->largest_inverse),
-                                   report->perturbed + own->perturbed,
-                                   report->indefinite || own->indefinite,
-                                   report->crowded || own->crowded};
-}
-
 /* Workers from *first on have threads. A failure here counts as that of one part more. */
 static ilium_status lead(struct meeting *meeting, const struct matrix_tables *matrix,
                          struct worker *workers, int *first) {
@@ -168,7 +155,7 @@ ilium_status parts_replay(struct factors *factors, const struct matrix_tables *m
   (void)pthread_cond_destroy(&meeting.has_news);
   (void)pthread_mutex_destroy(&meeting.lock);
   *report = (struct factor_report){0};
-  for (int k = 0; k < count; ++k) join_report(&workers[k].report, report);
+  for (int k = 0; k < count; ++k) join_report(report, &workers[k].report);
   if (meeting.failed == NONE_FAILED || meeting.failed == count) return meeting.status;
   return tell_failure(factors, part_of(&workers[meeting.failed]), meeting.status);
 }

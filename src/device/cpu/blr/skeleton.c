@@ -183,13 +183,13 @@ static scalar *pack_rows(struct strided factor, const struct selection *chosen, 
 static void gather_core(const struct skeleton_tables *tables, const struct kernels *kernels,
                         const struct piece *piece, scalar *scratch) {
   struct selection rows, columns;
-  select_rows(tables, piece, ROWS_AXIS, &rows);
-  select_rows(tables, piece, COLUMNS_AXIS, &columns);
+  select_rows(tables, piece, ROW_AXIS, &rows);
+  select_rows(tables, piece, COLUMN_AXIS, &columns);
   if (rows.count == 0 || columns.count == 0) return;
-  struct strided from = piece->factors[ROWS_AXIS];
+  struct strided from = piece->factors[ROW_AXIS];
   if (piece->rank != DENSE) {
     scalar *right = pack_rows(from, &rows, piece->rank, scratch);
-    scalar *product = pack_rows(piece->factors[COLUMNS_AXIS], &columns, piece->rank, right);
+    scalar *product = pack_rows(piece->factors[COLUMN_AXIS], &columns, piece->rank, right);
     kernels->multiply(&(struct product){.rows = rows.count,
                                         .columns = columns.count,
                                         .depth = piece->rank,
@@ -203,7 +203,7 @@ static void gather_core(const struct skeleton_tables *tables, const struct kerne
     for (int32_t i = 0; i < rows.count; ++i) rows.rows[i] = i;
     for (int32_t j = 0; j < columns.count; ++j) columns.rows[j] = j;
   }
-  const int32_t stride = tables->groups[piece->groups[ROWS_AXIS]].rank;
+  const int32_t stride = tables->groups[piece->groups[ROW_AXIS]].rank;
   for (int32_t j = 0; j < columns.count; ++j) {
     const scalar *column = (const scalar *)from.at + columns.rows[j] * from.deep;
     scalar *to = (scalar *)piece->core + columns.places[j] * stride;

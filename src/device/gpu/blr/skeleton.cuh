@@ -165,26 +165,25 @@ template <class T>
 __global__ void gather_cores(const skeleton_tables tables) {
   const piece &piece = tables.pieces[blockIdx.x];
   if (!piece.core) return;
-  const group &rows = tables.groups[piece.groups[ROWS_AXIS]];
-  const group &columns = tables.groups[piece.groups[COLUMNS_AXIS]];
-  const uint16_t *row_places = skeleton_places(&rows, sizeof(T)) + piece.offsets[ROWS_AXIS];
-  const uint16_t *column_places =
-      skeleton_places(&columns, sizeof(T)) + piece.offsets[COLUMNS_AXIS];
+  const group &rows = tables.groups[piece.groups[ROW_AXIS]];
+  const group &columns = tables.groups[piece.groups[COLUMN_AXIS]];
+  const uint16_t *row_places = skeleton_places(&rows, sizeof(T)) + piece.offsets[ROW_AXIS];
+  const uint16_t *column_places = skeleton_places(&columns, sizeof(T)) + piece.offsets[COLUMN_AXIS];
   const auto factor = [&](int axis, int i, int k) {
     const strided &own = piece.factors[axis];
     return static_cast<const T *>(own.at)[i * own.along + k * own.deep];
   };
-  for (int j = warp_index(); j < piece.sizes[COLUMNS_AXIS]; j += SKELETON_THREADS / WARP) {
+  for (int j = warp_index(); j < piece.sizes[COLUMN_AXIS]; j += SKELETON_THREADS / WARP) {
     const int column = column_places[j];
-    for (int i = lane_index(); column < columns.rank && i < piece.sizes[ROWS_AXIS]; i += WARP) {
+    for (int i = lane_index(); column < columns.rank && i < piece.sizes[ROW_AXIS]; i += WARP) {
       const int row = row_places[i];
       if (row >= rows.rank) continue;
-      T entry = piece.rank == DENSE ? factor(ROWS_AXIS, i, j) : T{};
+      T entry = piece.rank == DENSE ? factor(ROW_AXIS, i, j) : T{};
       for (int k = 0; k < piece.rank; ++k)
-        entry = multiply_add(-factor(ROWS_AXIS, i, k), factor(COLUMNS_AXIS, j, k), entry);
+        entry = multiply_add(-factor(ROW_AXIS, i, k), factor(COLUMN_AXIS, j, k), entry);
       static_cast<T *>(piece.core)[row + column * rows.rank] =
-          entry * (Real<T>{core_scale(&piece, &rows, ROWS_AXIS, i, row)} *
-                   core_scale(&piece, &columns, COLUMNS_AXIS, j, column));
+          entry * (Real<T>{core_scale(&piece, &rows, ROW_AXIS, i, row)} *
+                   core_scale(&piece, &columns, COLUMN_AXIS, j, column));
     }
   }
 }

@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* A few supernodes hold most of the numbers, so one part for each thread would be uneven. */
+enum { PARTS_PER_THREAD = 8 };
+
 /* An update multiplies by the columns of U that are not empty, each as deep as the deepest. The
  * solves for those columns are added to `solves`. */
 static double update_area(const struct host_blocks *blocks, int32_t k, double *solves) {
@@ -35,6 +38,7 @@ ilium_status count_operations(struct team *team, const struct host_blocks *block
   const ilium_status status = team_agree(team, below ? ILIUM_OK : OUT_OF_MEMORY(team->context));
   if (status == ILIUM_OK && below) {
     double sum = 0, solves = 0; /* it counts the second as real in any case */
+#pragma omp parallel for num_threads(team->context->threads)
     for (int32_t k = 0; k < blocks->supernodes; ++k) below[k] = rows_below(blocks, k);
     team_reduce(team, below, blocks->supernodes, MPI_INT32_T, MPI_SUM);
 #pragma omp parallel for schedule(dynamic, 64) reduction(+ : sum, solves) num_threads(team->context->threads)
@@ -67,9 +71,10 @@ void entries_free(struct entries *entries) {
   *entries = (struct entries){0};
 }
 
-/* Each thread's part becomes the next entries of the whole, which has room. */
-static void join_parts(const struct entries *parts, int count, size_t size, struct entries *all) {
-#pragma omp parallel for num_threads(count)
+/* Each part becomes the next entries of the whole, which has room. */
+static void join_parts(const struct entries *parts, int count, int threads, size_t size,
+                       struct entries *all) {
+#pragma omp parallel for num_threads(threads)
   for (int p = 0; p < count; ++p) {
     const size_t length = (size_t)parts[p].count;
     int64_t first = 0;
@@ -104,13 +109,13 @@ static void send_to_leader(struct team *team, int64_t size, struct entries *all)
 ilium_status gather_entries(struct team *team, const struct host_blocks *blocks, double scale,
                             struct entries *all) {
   struct context *context = team->context;
-  const int threads = context->threads;
-  struct entries *parts = NEW_ZEROED(context, struct entries, threads);
+  const int threads = context->threads, count = PARTS_PER_THREAD * threads;
+  struct entries *parts = NEW_ZEROED(context, struct entries, count);
   int failures = !parts;
   int64_t own = 0;
-#pragma omp parallel for num_threads(threads) reduction(+ : failures, own)
-  for (int p = 0; p < (parts ? threads : 0); ++p) {
-    failures += !FOR_HOST(blocks, find_entries)(context, blocks, scale, p, threads, &parts[p]);
+#pragma omp parallel for schedule(dynamic) num_threads(threads) reduction(+ : failures, own)
+  for (int p = 0; p < (parts ? count : 0); ++p) {
+    failures += !FOR_HOST(blocks, find_entries)(context, blocks, scale, p, count, &parts[p]);
     own += parts[p].count;
   }
   int64_t total = own;
@@ -119,11 +124,11 @@ ilium_status gather_entries(struct team *team, const struct host_blocks *blocks,
   failures += entries_resize(context, blocks->scalar, room, all) != ILIUM_OK;
   const ilium_status status = team_agree(team, failures ? OUT_OF_MEMORY(context) : ILIUM_OK);
   if (status == ILIUM_OK && parts) {
-    join_parts(parts, threads, scalar_size(blocks->scalar), all);
+    join_parts(parts, count, threads, scalar_size(blocks->scalar), all);
     all->count = own;
     send_to_leader(team, (int64_t)scalar_size(blocks->scalar), all);
   }
-  for (int p = 0; parts && p < threads; ++p) entries_free(&parts[p]);
+  for (int p = 0; parts && p < count; ++p) entries_free(&parts[p]);
   memory_free(parts);
   return status;
 }

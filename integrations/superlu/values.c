@@ -3,6 +3,7 @@
 #include "support/scalar.h"
 
 enum { FIRST_CAPACITY = 4096, ROWS_AT_ONCE = 256, NOT_IN_FRONT = -1 };
+enum { LINE = 64 / sizeof(scalar), LINES_AHEAD = 32 };
 
 struct collector {
   struct context *context;
@@ -24,26 +25,31 @@ static void collect(struct collector *to, int64_t row, int64_t column, scalar va
   ((scalar *)entries->values)[entries->count++] = scaled(value, to->scale);
 }
 
-/* Nearly all is fill, which this passes over at the speed of memory. */
-static inline bool all_are_zero(const scalar *values, int64_t count) {
-  const real *parts = (const real *)values;
-  real sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (int64_t k = 0; k < count * (1 + IS_COMPLEX); ++k) sum += fabs(parts[k]);
-  return sum == 0;
+/* The first nonzero from `at` on, or else `count`. Nearly all is fill, which this passes over a
+ * cache line at a time, whatever the blocks. */
+static int64_t next_nonzero(const scalar *values, int64_t at, int64_t count) {
+  for (; at + LINE <= count; at += LINE) {
+    const real *parts = (const real *)(values + at);
+    if (at + LINES_AHEAD * LINE < count) __builtin_prefetch(values + at + LINES_AHEAD * LINE);
+    real sum = 0;
+    for (int k = 0; k < LINE * (1 + IS_COMPLEX); ++k) sum += fabs(parts[k]);
+    if (sum != 0) break;
+  }
+  while (at < count && values[at] == 0) ++at;
+  return at;
 }
 
 static void scan_lower(const struct host_blocks *blocks, int32_t k, struct collector *to) {
   const struct strip lower = lower_strip(blocks, k);
   const scalar *values = lower.values;
-  for (int64_t column = blocks->firsts[k]; column < blocks->firsts[k + 1]; ++column) {
+  const int64_t size = (int64_t)lower.height * supernode_width(blocks, k);
+  int64_t at = next_nonzero(values, 0, size);
+  while (at < size) {
+    const int64_t column = at / lower.height, end = (column + 1) * lower.height;
     const int_t *index = lower.index;
-    for (int32_t b = 0; b < lower.block_count; ++b) {
-      const int64_t rows = index[1];
-      for (int64_t i = all_are_zero(values, rows) ? rows : 0; i < rows; ++i)
-        if (values[i] != 0) collect(to, index[LB_DESCRIPTOR + i], column, values[i]);
-      values += rows;
-      index += LB_DESCRIPTOR + rows;
+    for (int64_t top = end - lower.height; at < end; at = next_nonzero(values, at + 1, size)) {
+      for (; at >= top + index[1]; index += LB_DESCRIPTOR + index[1]) top += index[1];
+      collect(to, index[LB_DESCRIPTOR + at - top], blocks->firsts[k] + column, values[at]);
     }
   }
 }
@@ -52,15 +58,16 @@ static void scan_upper(const struct host_blocks *blocks, int32_t k, struct colle
   const struct strip upper = upper_strip(blocks, k);
   const scalar *values = upper.values;
   const int_t *index = upper.index;
+  const int64_t end_row = blocks->firsts[k + 1];
   for (int32_t b = 0; b < upper.block_count; ++b) {
-    const int32_t width = supernode_width(blocks, index[0]);
-    for (int32_t j = 0; j < width; ++j) {
-      const int64_t top = index[UB_DESCRIPTOR + j], rows = blocks->firsts[k + 1] - top;
-      for (int64_t i = all_are_zero(values, rows) ? rows : 0; i < rows; ++i)
-        if (values[i] != 0) collect(to, top + i, blocks->firsts[index[0]] + j, values[i]);
-      values += rows;
+    const int64_t size = index[1];
+    for (int64_t at = next_nonzero(values, 0, size), j = -1, end = 0; at < size;
+         at = next_nonzero(values, at + 1, size)) {
+      while (end <= at) end += end_row - index[UB_DESCRIPTOR + ++j];
+      collect(to, end_row - (end - at), blocks->firsts[index[0]] + j, values[at]);
     }
-    index += UB_DESCRIPTOR + width;
+    values += size;
+    index += UB_DESCRIPTOR + supernode_width(blocks, index[0]);
   }
 }
 

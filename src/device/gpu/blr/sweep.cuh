@@ -4,7 +4,7 @@
 #define ILIUM_DEVICE_GPU_BLR_SWEEP_CUH
 
 #include "device/gpu/blr/links.cuh"
-#include "device/gpu/sweep/sweep.cuh"
+#include "device/gpu/sweep/tile.cuh"
 
 // The first two arrays hold the values of one row side by side.
 template <class T>
@@ -12,11 +12,11 @@ struct ClusterMemory {
   static constexpr int VECTORS = Slots<T>::MOST_VECTORS, TILE = Shape<T>::TILE;
   static constexpr int TRIANGLE = TILE * (TILE - 1) / 2;
   T sums[CLUSTER * VECTORS], spare[CLUSTER * VECTORS];
-  T triangles[CLUSTER / TILE * TRIANGLE]; // the diagonal tiles, by columns and without gaps
+  T triangles[CLUSTER / TILE * TRIANGLE]; // the diagonal tiles as TileSolve's turns, without gaps
   int ticket;
 
-  DEVICE T &below_diagonal(int tile, int i, int j) {
-    return triangles[tile * TRIANGLE + j * (2 * TILE - 3 - j) / 2 + i - 1];
+  DEVICE T &turn(int tile, int solved, int later) {
+    return triangles[tile * TRIANGLE + solved * (2 * TILE - 3 - solved) / 2 + later - 1];
   }
 };
 
@@ -90,20 +90,23 @@ struct ClusterStep {
     const T *origin = PanelTile<T>(factors, triangle, sweep.triangle.side, 0).origin;
     prefetch_array(origin, static_cast<int>(trapezoid_size(rows, TILE, rows)), warp_group);
     prefetch_array(factors.sources + triangle.first_pivot, rows, warp_group);
-    prefetch_array(static_cast<const T *>(factors.inverse_pivots) + triangle.first_pivot, rows,
-                   warp_group);
-    for (int corner = 0; corner < rows; corner += TILE) {
-      const PanelTile<T> tile(factors, triangle, sweep.triangle.side, corner);
-      const auto is_below = [&](int e) { return (e % TILE > e / TILE) & (e % TILE < tile.width); };
-      warp_group.move<T>(
-          TILE * tile.width,
-          [&](int e) { return tile(corner + is_below(e) * (e % TILE), e / TILE); },
-          [&](int e, T value) {
-            if (is_below(e))
-              memory.below_diagonal(corner / TILE, e % TILE, e / TILE) =
-                  conjugate_if(sweep.triangle.conjugated, value);
-          });
-    }
+    for (int corner = 0; corner < rows; corner += TILE) lay_out(triangle, corner, direction);
+  }
+
+  DEVICE void lay_out(const struct front &triangle, int corner, int direction) const {
+    const PanelTile<T> tile(factors, triangle, sweep.triangle.side, corner);
+    const int row = thread_index() % TILE, last = tile.width - 1;
+    if (row > last) return;
+    const T scale = turn_scale(factors, sweep.triangle, tile, row);
+    warp_group.move<T>(
+        TILE * last, [&](int e) { return tile(corner + row, e / TILE < row ? e / TILE : 0); },
+        [&](int e, T value) {
+          const int column = e / TILE;
+          if (column < row)
+            (direction == GOING_FORWARD ? memory.turn(corner / TILE, column, row)
+                                        : memory.turn(corner / TILE, last - row, last - column)) =
+                conjugate_if(sweep.triangle.conjugated, value) * scale;
+        });
   }
 
   DEVICE void add_links(int direction) const {
@@ -122,16 +125,19 @@ struct ClusterStep {
     for (int turn = 0, tiles = DIVIDE_UP(rows, TILE); turn < tiles; ++turn) {
       const int corner = (Forward ? turn : tiles - 1 - turn) * TILE;
       const PanelTile<T> tile(factors, triangle, sweep.triangle.side, corner);
-      const DiagonalSolve<T, 1, Forward> diagonal(factors, sweep.triangle, tile);
+      const TileSolve<T, 1, Forward> diagonal(factors, sweep.triangle, tile);
       const int end = corner + tile.width;
       T *own = values + corner * vectors, *later = values + end * vectors;
       if (!Forward && end < rows)
         subtract({tile.origin + end, tile.stride, 1, tile.width, conjugated}, later, rows - end,
                  own);
+      const auto turns = [&](int solved, int next) {
+        return next > solved && next < tile.width ? memory.turn(corner / TILE, solved, next) : T{};
+      };
       for (int v = warp_group.warp; v < vectors; v += warp_group.warps)
-        diagonal.run([&](int i, int j) { return memory.below_diagonal(corner / TILE, i, j); },
-                     [&](int i, int) { return own[i * vectors + v]; },
-                     [&](int i, int, T value) { own[i * vectors + v] = value; });
+        diagonal.run(
+            turns, [&](int i, int) { return own[i * vectors + v]; },
+            [&](int i, int, T value) { own[i * vectors + v] = value; });
       __syncthreads();
       if (Forward && end < rows)
         subtract({tile.origin + end, 1, tile.stride, rows - end, false}, own, tile.width, later);

@@ -239,7 +239,8 @@ struct Step {
         post(&results[k], memory.rows[k % Width][k / Width]);
     } else if (first < Width) {
       diagonal.run(
-          memory.turns, [&](int row, int v) { return memory.rows[first + v][row]; },
+          [&](int solved, int later) { return memory.turns[solved][later]; },
+          [&](int row, int v) { return memory.rows[first + v][row]; },
           [&](int row, int v, T value) { post(&results[row * Width + first + v], value); });
     }
   }

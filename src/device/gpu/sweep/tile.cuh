@@ -9,6 +9,14 @@
 
 #include "device/gpu/sweep/sweep.cuh"
 
+// What a stored row is multiplied by.
+template <class T>
+DEVICE T turn_scale(const factor_tables &factors, const Triangle &triangle,
+                    const PanelTile<T> &panel, int row) {
+  const T *inverses = static_cast<const T *>(factors.inverse_pivots) + panel.first_position;
+  return triangle.is_unit || row >= panel.width ? make_scalar<T>(-1) : -inverses[row];
+}
+
 template <class T, int Count, bool Forward>
 struct TileSolve : DiagonalRows<T, Count, Forward> {
   using Rows = DiagonalRows<T, Count, Forward>;
@@ -23,8 +31,7 @@ struct TileSolve : DiagonalRows<T, Count, Forward> {
                       const PanelTile<T> &panel, int corner, Turns &turns) const {
     const int row = thread_index() % TILE, first = thread_index() / TILE;
     const int end = row < panel.width ? row : 0;
-    const T *inverses = static_cast<const T *>(factors.inverse_pivots) + panel.first_position;
-    const T scale = triangle.is_unit || row >= panel.width ? make_scalar<T>(-1) : -inverses[row];
+    const T scale = turn_scale(factors, triangle, panel, row);
     T entries[TILE / 2] = {};
 #pragma unroll
     for (int k = 0; k < TILE / 2; ++k)
@@ -36,9 +43,9 @@ struct TileSolve : DiagonalRows<T, Count, Forward> {
     }
   }
 
-  // A warp's work, as DiagonalSolve's.
-  template <class Read, class Write>
-  DEVICE void run(const Turns &turns, Read read, Write write) const {
+  // A warp's work, as DiagonalSolve's. turns(solved, later) reads as from Turns.
+  template <class Table, class Read, class Write>
+  DEVICE void run(Table turns, Read read, Write write) const {
     T x[SLOTS][Count] = {};
     this->for_own([&](int slot, int row, int v) {
       x[slot][v] = Forward ? read(this->source[slot], v) * this->inverse[slot] : read(row, v);
@@ -53,8 +60,8 @@ struct TileSolve : DiagonalRows<T, Count, Forward> {
 
 private:
   // Two turns share the wait for a shuffle, since every lane can finish the second for itself.
-  template <int First>
-  DEVICE void eliminate(const Turns &turns, T (&x)[SLOTS][Count]) const {
+  template <int First, class Table>
+  DEVICE void eliminate(Table turns, T (&x)[SLOTS][Count]) const {
 #pragma unroll 1
     for (int top = First * WARP; top < min(this->width - 1, (First + 1) * WARP); top += AT_ONCE)
 #pragma unroll
@@ -64,12 +71,12 @@ private:
         for (int v = 0; v < Count; ++v) {
           const T first = shuffle(x[First][v], k % WARP);
           const T second =
-              multiply_add(turns[k][k + 1], first, shuffle(x[First][v], (k + 1) % WARP));
+              multiply_add(turns(k, k + 1), first, shuffle(x[First][v], (k + 1) % WARP));
 #pragma unroll
           for (int slot = First; slot < SLOTS; ++slot) {
             const int own = this->lane + slot * WARP;
-            x[slot][v] = multiply_add(turns[k + 1][own], second,
-                                      multiply_add(turns[k][own], first, x[slot][v]));
+            x[slot][v] = multiply_add(turns(k + 1, own), second,
+                                      multiply_add(turns(k, own), first, x[slot][v]));
           }
         }
       }

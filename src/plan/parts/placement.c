@@ -35,17 +35,18 @@ static const double LONG_CHAIN = 0.25;
 /* Subtrees that make room are tried at this many sizes, each a quarter of the one before. */
 enum { ROOM_SIZES = 6 };
 
-/* By front, and for one more that is the parent of the roots. Sizes are those of one side. */
+/* By front, and for one more that is the parent of the roots. Sizes are those of one side. Floats
+ * halve the fresh memory, whose page faults cost as much as the trials. */
 struct node {
-  double entries, multiply_adds, contribution;
-  double family; /* the contributions of its children */
+  float entries, multiply_adds, contribution;
+  float family; /* the contributions of its children */
   int32_t children;
 
   /* Of its subtree: seconds on the CPU, the slowest chain on the first card, and bytes. */
-  double on_cpu, chain, bytes;
+  float on_cpu, chain, bytes;
 
   /* For the step at hand. */
-  double above[2], moved, later_siblings, ready;
+  float above[2], moved, later_siblings, ready;
   uint32_t sources;
 };
 
@@ -274,9 +275,10 @@ static bool follows_parent_to_cpu(const struct placer *placer, int32_t f) {
   return placer->tree->parent[f] >= 0 && placer->trial[placer->tree->parent[f]] == cpu_of(placer);
 }
 
-/* The CPU works beside the cards, at its own pace. */
-static void try_a_share(struct placer *placer) {
+/* The CPU works beside the cards, at its own pace. At best their speeds add. */
+static void try_a_share(struct placer *placer, double on_cards) {
   const int32_t end = placer->tree->front_count;
+  if (1 + on_cards / placer->nodes[end].on_cpu < CLEAR_GAIN) return;
   const int32_t cut = find_cut(placer, end, (struct crowd){0, placer->request->card_count},
                                (struct crowd){cpu_of(placer), 1});
   if (cut < 0) return;
@@ -304,7 +306,8 @@ static void try_chains(struct placer *placer) {
  * subtrees have the least work for their bytes, and high ones the least to move. */
 static void try_making_room(struct placer *placer, double excess, double largest) {
   double least_seconds = toll(placer);
-  for (int32_t f = placer->tree->front_count - 1; f >= 0; --f) {
+  for (int32_t f = placer->tree->front_count - 1; f >= 0 && least_seconds <= placer->best_seconds;
+       --f) {
     const bool is_root = !follows_parent_to_cpu(placer, f);
     if (is_root && (excess <= 0 || placer->nodes[f].bytes > largest)) continue;
     placer->trial[f] = (uint8_t)cpu_of(placer);
@@ -320,11 +323,15 @@ static void try_making_room(struct placer *placer, double excess, double largest
 
 static void try_the_cpu(struct placer *placer) {
   struct need need = {0};
-  for (int32_t f = 0; f < placer->tree->front_count; ++f) add_need(placer, f, &need);
+  double on_cards = placer->nodes[placer->tree->front_count].chain;
+  for (int32_t f = 0; f < placer->tree->front_count; ++f) {
+    add_need(placer, f, &need);
+    on_cards += work_seconds(placer, 0, f);
+  }
   double excess = need.panels;
   for (int card = 0; card < placer->request->card_count; ++card)
     excess -= room_left(placer, card, true, need);
-  try_a_share(placer);
+  try_a_share(placer, on_cards);
   try_chains(placer);
   for (int k = 0; excess > 0 && k < ROOM_SIZES; ++k)
     try_making_room(placer, excess, ldexp(placer->nodes[placer->tree->front_count].bytes, -2 * k));

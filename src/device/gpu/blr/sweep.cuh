@@ -12,12 +12,15 @@ struct ClusterMemory {
   static constexpr int VECTORS = Slots<T>::MOST_VECTORS, TILE = Shape<T>::TILE;
   static constexpr int TRIANGLE = TILE * (TILE - 1) / 2;
   T sums[CLUSTER * VECTORS], spare[CLUSTER * VECTORS];
-  T triangles[CLUSTER / TILE * TRIANGLE]; // the diagonal tiles as TileSolve's turns, without gaps
+  T turns[CLUSTER / TILE * TRIANGLE + 1]; // of the diagonal tiles, as in TileSolve but without gaps
+  struct front triangle;
   int ticket;
 
-  DEVICE T &turn(int tile, int solved, int later) {
-    return triangles[tile * TRIANGLE + solved * (2 * TILE - 3 - solved) / 2 + later - 1];
+  // It is in bounds for any `later`, so that a solve can read it without a branch.
+  DEVICE static T &turn(T *tile, unsigned solved, unsigned later) {
+    return tile[solved * (2 * TILE - 3 - solved) / 2 + later];
   }
+  DEVICE T *tile_at(int corner) { return turns + corner / TILE * TRIANGLE; }
 };
 
 template <class T>
@@ -87,6 +90,7 @@ struct ClusterStep {
     prefetch_array(links.begin, static_cast<int>(links.end - links.begin), warp_group);
     if (!has_pivots) return;
     const struct front triangle = cluster_triangle(&front, TILE, node->cluster);
+    if (threadIdx.x == 0) memory.triangle = triangle;
     const T *origin = PanelTile<T>(factors, triangle, sweep.triangle.side, 0).origin;
     prefetch_array(origin, static_cast<int>(trapezoid_size(rows, TILE, rows)), warp_group);
     prefetch_array(factors.sources + triangle.first_pivot, rows, warp_group);
@@ -96,6 +100,7 @@ struct ClusterStep {
   DEVICE void lay_out(const struct front &triangle, int corner, int direction) const {
     const PanelTile<T> tile(factors, triangle, sweep.triangle.side, corner);
     const int row = thread_index() % TILE, last = tile.width - 1;
+    T *turns = memory.tile_at(corner);
     if (row > last) return;
     const T scale = turn_scale(factors, sweep.triangle, tile, row);
     warp_group.move<T>(
@@ -103,8 +108,8 @@ struct ClusterStep {
         [&](int e, T value) {
           const int column = e / TILE;
           if (column < row)
-            (direction == GOING_FORWARD ? memory.turn(corner / TILE, column, row)
-                                        : memory.turn(corner / TILE, last - row, last - column)) =
+            (direction == GOING_FORWARD ? memory.turn(turns, column, row)
+                                        : memory.turn(turns, last - row, last - column)) =
                 conjugate_if(sweep.triangle.conjugated, value) * scale;
         });
   }
@@ -120,7 +125,7 @@ struct ClusterStep {
 
   template <bool Forward>
   DEVICE void solve_triangle(T *values) const {
-    const struct front triangle = cluster_triangle(&front, TILE, node->cluster);
+    const struct front &triangle = memory.triangle;
     const bool conjugated = sweep.triangle.conjugated;
     for (int turn = 0, tiles = DIVIDE_UP(rows, TILE); turn < tiles; ++turn) {
       const int corner = (Forward ? turn : tiles - 1 - turn) * TILE;
@@ -131,8 +136,10 @@ struct ClusterStep {
       if (!Forward && end < rows)
         subtract({tile.origin + end, tile.stride, 1, tile.width, conjugated}, later, rows - end,
                  own);
-      const auto turns = [&](int solved, int next) {
-        return next > solved && next < tile.width ? memory.turn(corner / TILE, solved, next) : T{};
+      const auto turns = [packed = memory.tile_at(corner), width = tile.width](int solved,
+                                                                               int next) {
+        const T stored = ClusterMemory<T>::turn(packed, solved, next);
+        return (next > solved) & (next < width) ? stored : T{};
       };
       for (int v = warp_group.warp; v < vectors; v += warp_group.warps)
         diagonal.run(

@@ -119,7 +119,8 @@ struct plan_tables {
   uint8_t *is_factored; /* by front, before the replay; NULL without tiny subtrees */
   bool is_live; /* the portions are one batch that was collected just now, and wait for nothing */
 
-  int64_t *destinations; /* by matrix entry: what entry_destination gives */
+  int64_t *destinations; /* by matrix entry: its offset in the factors, or -1 if its side is not
+                            stored */
   void *workspace;
 
   struct factor_report *report;
@@ -127,19 +128,31 @@ struct plan_tables {
   const struct task_runtime *runtime; /* what runs the jobs, or NULL for the device's own replay */
 };
 
-/* Where in the factors a matrix entry is assembled, or -1 if its side is not stored. */
-EVERYWHERE int64_t entry_destination(const struct plan_tables *plan, int32_t row, int32_t column) {
-  const int32_t i = plan->factors.row_position[row], j = plan->factors.column_position[column];
+/* Sets the destination of entry e, unless that belongs to a compressed front. Then it gives the
+ * block, of which the caller takes a place for place_entry, and otherwise -1. */
+EVERYWHERE int64_t locate_entry(const struct plan_tables *plan, int32_t row, int32_t column,
+                                int64_t e, struct spot *spot) {
+  const struct factor_tables *factors = &plan->factors;
+  const int32_t i = factors->row_position[row], j = factors->column_position[column];
   const int side = i < j ? UPPER : LOWER;
-  if (side >= method_sides(plan->factors.method)) return -1;
-  const int32_t pivot = MIN(i, j), other = MAX(i, j);
-  const struct front *front = &plan->factors.fronts[plan->front_of[pivot]];
-  int32_t front_row = other - front->first_pivot;
-  if (front_row >= front->pivots)
-    front_row = front->border_row +
-                count_below(plan->factors.borders + front->border, border_size(front), other);
-  return front->panels[side] + front_row +
-         trapezoid_column(front->stride, plan->factors.tiling.tile, pivot - front->first_pivot);
+  if (side >= method_sides(factors->method)) return plan->destinations[e] = -1;
+  const int32_t f = plan->front_of[MIN(i, j)];
+  const struct front *front = &factors->fronts[f];
+  const int32_t down = row_of_position(front, factors->borders, MAX(i, j));
+  const int32_t across = MIN(i, j) - front->first_pivot;
+  if (is_compressed(factors->lowrank.clusterings, f))
+    return block_of_entry(&factors->lowrank.clusterings[f], factors->lowrank.cuts, factors->method,
+                          side, down, across, spot);
+  plan->destinations[e] =
+      front->panels[side] + down + trapezoid_column(front->stride, factors->tiling.tile, across);
+  return -1;
+}
+
+/* The workspace follows the factors. */
+EVERYWHERE void place_entry(const struct plan_tables *plan, int64_t e, struct spot spot,
+                            int64_t place) {
+  plan->factors.lowrank.spots[place] = spot;
+  plan->destinations[e] = plan->factors.size + plan->factors.lowrank.first_entry + place;
 }
 
 #endif

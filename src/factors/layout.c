@@ -35,8 +35,7 @@ void layout_free(struct layout *layout) {
   const struct lowrank_layout *lowrank = &layout->lowrank;
   void *const arrays[] = {layout->row_position, layout->column_position, layout->fronts,
                           layout->children,     layout->front_of,        layout->parent_rows,
-                          lowrank->clusterings, lowrank->cuts,           lowrank->entry_starts,
-                          lowrank->spots,       lowrank->entries};
+                          lowrank->clusterings, lowrank->cuts,           lowrank->entry_ends};
   for (int k = 0; k < COUNT_OF(arrays); ++k) memory_free(arrays[k]);
   blocks_free(&layout->blocks);
   *layout = (struct layout){0};

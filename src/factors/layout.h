@@ -17,10 +17,8 @@ struct lowrank_layout {
   int64_t block_count;
   int64_t dense_bytes; /* the most that the store could come to hold */
 
-  int64_t first_entry, entry_count;
-  int64_t *entry_starts;
-  struct spot *spots;
-  int64_t *entries; /* beside `spots`: each one's place in the matrix */
+  int64_t first_entry;
+  int64_t *entry_ends; /* by block, and the last once more */
 };
 
 struct layout {

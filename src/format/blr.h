@@ -84,10 +84,12 @@ struct lowrank_tables {
   const struct clustering *clusterings; /* by front */
   const int32_t *cuts;
 
-  /* Block b's entries of the matrix wait in the workspace, from first_entry + entry_starts[b]. */
+  /* Block b's entries of the matrix wait in the workspace, from first_entry + entry_starts[b], in
+   * any order. An executor is given the ends, and lowers them by one for each entry that it loads.
+   */
   int64_t first_entry;
-  const int64_t *entry_starts;
-  const struct spot *spots;
+  int64_t *entry_starts;
+  struct spot *spots;
 
   struct lowrank_block *blocks;
   struct store *store;
@@ -110,6 +112,17 @@ EVERYWHERE int64_t block_number(const struct clustering *clustering, int method,
   const int sides = method_sides(method);
   return clustering->first_block +
          ((int64_t)i * sides + side % sides) * clustering->pivot_clusters + k;
+}
+
+/* The block with entry (row, column) of a side of a front, and its spot there. */
+EVERYWHERE int64_t block_of_entry(const struct clustering *clustering, const int32_t *all_cuts,
+                                  int method, int side, int32_t row, int32_t column,
+                                  struct spot *spot) {
+  const int32_t *cuts = all_cuts + clustering->first_cut;
+  const int32_t cluster = count_below(cuts, clustering->clusters, row + 1) - 1;
+  spot->row = (uint16_t)(row - cuts[cluster]);
+  spot->column = (uint16_t)(column % CLUSTER);
+  return block_number(clustering, method, side, cluster, column / CLUSTER);
 }
 
 /* The rows of a cluster, without the zeros that follow the last pivot. `cuts` are the front's. */

@@ -160,4 +160,13 @@ EVERYWHERE int32_t count_below(const int32_t *numbers, int32_t count, int32_t bo
   return low;
 }
 
+/* A front's row for a position among its pivots or in its border. */
+EVERYWHERE int32_t row_of_position(const struct front *front, const int32_t *borders,
+                                   int32_t position) {
+  return position < front->first_pivot + front->pivots
+             ? position - front->first_pivot
+             : front->border_row +
+                   count_below(borders + front->border, border_size(front), position);
+}
+
 #endif

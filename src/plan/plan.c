@@ -63,7 +63,7 @@ static ilium_status plan_fronts(struct context *context, const struct plan_reque
   memory_free(planner.is_tiny);
   memory_free(planner.task_routines);
   graph_free(&planner.graph);
-  return status == ILIUM_OK ? list_block_entries(context, request->rows, plan) : status;
+  return status == ILIUM_OK ? count_block_entries(context, request->rows, plan) : status;
 }
 
 ilium_status plan_build(struct context *context, const struct plan_request *request,

@@ -176,13 +176,13 @@ static ilium_status allocate_here(struct resident_plan *resident,
     TRY(find_route(&resident->plan, factors));
   factors->tables.lowrank = (struct lowrank_tables){0};
   tables->factors = factors->tables;
-  TRY(ON(device, load, matrix, &resident->plan.schedule, tables));
-  if (!factors->compresses) return ILIUM_OK;
-  factors->store.spared_bytes = factors_solve_bytes(factors) * factors_solve_width(factors);
-  TRY(store_open(device, &factors->layout, matrix->entries, tables, &factors->store));
-  TRY(rounds_find(device->context, &resident->plan, &factors->store));
-  factors->tables.lowrank = tables->factors.lowrank;
-  return ILIUM_OK;
+  if (factors->compresses) {
+    factors->store.spared_bytes = factors_solve_bytes(factors) * factors_solve_width(factors);
+    TRY(store_open(device, &factors->layout, tables, &factors->store));
+    TRY(rounds_find(device->context, &resident->plan, &factors->store));
+    factors->tables.lowrank = tables->factors.lowrank;
+  }
+  return ON(device, load, matrix, &resident->plan.schedule, tables);
 }
 
 ilium_status resident_plan_allocate(struct resident_plan *resident,

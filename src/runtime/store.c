@@ -10,19 +10,16 @@ enum { SMALL_PAGE = 4 << 20 };
 /* A launch may fill this many pages, or all that are empty. More would raise the peak. */
 enum { PAGES_PER_LAUNCH = 2 };
 
-/* Sends the entries of compressed fronts to their places at the end of the workspace. */
-static ilium_status redirect_entries(const struct device *device, const struct layout *layout,
-                                     int64_t entries, int64_t *on_device) {
-  const struct lowrank_layout *lowrank = &layout->lowrank;
-  const int64_t bytes = entries * (int64_t)sizeof *on_device;
-  int64_t *destinations = NEW(device->context, int64_t, entries);
-  if (!destinations) return OUT_OF_MEMORY(device->context);
-  ilium_status status = device_copy(device, destinations, on_device, bytes);
-  for (int64_t k = 0; k < lowrank->entry_count; ++k)
-    destinations[lowrank->entries[k]] = layout->size + lowrank->first_entry + k;
-  if (status == ILIUM_OK) status = device_copy(device, on_device, destinations, bytes);
-  memory_free(destinations);
-  return status;
+/* The executor's load completes these tables. */
+static ilium_status allocate_entries(const struct device *device, const struct lowrank_layout *from,
+                                     struct lowrank_tables *to, struct resident_store *store) {
+  const int64_t bytes = (from->block_count + 1) * (int64_t)sizeof *to->entry_starts;
+  to->first_entry = from->first_entry;
+  TRY(holding_allocate(&store->blocks, device,
+                       from->entry_ends[from->block_count] * (int64_t)sizeof *to->spots,
+                       &to->spots));
+  TRY(holding_allocate(&store->blocks, device, bytes, &to->entry_starts));
+  return device_copy(device, to->entry_starts, from->entry_ends, bytes);
 }
 
 /* A solve counts its steps, and each front's clusters, in the same space. */
@@ -38,12 +35,11 @@ static ilium_status allocate_scratch(const struct device *device, const struct l
 
 #define SHARE(name, count) HOLDING_SHARE(&store->blocks, device, from->name, count, to->name)
 
-ilium_status store_open(const struct device *device, const struct layout *layout, int64_t entries,
+ilium_status store_open(const struct device *device, const struct layout *layout,
                         struct plan_tables *tables, struct resident_store *store) {
   const struct lowrank_layout *from = &layout->lowrank;
   struct lowrank_tables *to = &tables->factors.lowrank;
   store_free(store);
-  to->first_entry = from->first_entry;
   to->context = device->context;
 
   /* A block that would straddle two pages goes further on, which wastes at most one a page. */
@@ -52,13 +48,11 @@ ilium_status store_open(const struct device *device, const struct layout *layout
                    2 * block_bytes(CLUSTER, CLUSTER, DENSE, (int64_t)scalar_size(layout->scalar));
   TRY(SHARE(clusterings, layout->front_count));
   TRY(SHARE(cuts, from->cut_count));
-  TRY(SHARE(entry_starts, from->block_count + 1));
-  TRY(SHARE(spots, from->entry_count));
   TRY(holding_allocate(&store->blocks, device, from->block_count * (int64_t)sizeof *to->blocks,
                        &to->blocks));
   TRY(holding_allocate(&store->blocks, device, sizeof *to->store, &to->store));
   if (!device->backend->on_host) TRY(allocate_scratch(device, layout, to, store));
-  return redirect_entries(device, layout, entries, tables->destinations);
+  return allocate_entries(device, from, to, store);
 }
 
 static int64_t blocks_in_batch(const struct plan *plan, int32_t batch) {

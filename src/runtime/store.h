@@ -25,8 +25,9 @@ struct resident_store {
   int64_t network_bytes;
 };
 
-/* Completes tables that an executor has loaded. The caller frees the store, after a failure too. */
-ilium_status store_open(const struct device *device, const struct layout *layout, int64_t entries,
+/* Completes tables, before an executor loads them. The caller frees the store, after a failure too.
+ */
+ilium_status store_open(const struct device *device, const struct layout *layout,
                         struct plan_tables *tables, struct resident_store *store);
 
 /* A kernel cannot allocate. So this gets a GPU pages for the most that the batches from `first`

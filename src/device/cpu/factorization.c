@@ -21,10 +21,16 @@ struct loading {
 static void find_destinations(void *argument, int part, int parts) {
   const struct loading *loading = argument;
   const struct pattern rows = rows_of(loading->matrix);
+  int64_t *ends = loading->tables->factors.lowrank.entry_starts;
   const int32_t end = pattern_part_start(&rows, part + 1, parts);
   for (int32_t i = pattern_part_start(&rows, part, parts); i < end; ++i)
-    for (int64_t e = rows.starts[i]; e < rows.starts[i + 1]; ++e)
-      loading->tables->destinations[e] = entry_destination(loading->tables, i, rows.indices[e]);
+    for (int64_t e = rows.starts[i]; e < rows.starts[i + 1]; ++e) {
+      struct spot spot = {0};
+      const int64_t block = locate_entry(loading->tables, i, rows.indices[e], e, &spot);
+      if (block >= 0)
+        place_entry(loading->tables, e, spot,
+                    __atomic_sub_fetch(&ends[block], 1, __ATOMIC_RELAXED));
+    }
 }
 
 static ilium_status list_fractions(struct executor *executor, const struct schedule *schedule) {

@@ -59,8 +59,12 @@ __global__ void find_flaws(const matrix_tables matrix, double rounding, int *fla
 
 template <class T>
 __global__ void locate_entries(const matrix_tables matrix, const plan_tables plan) {
+  auto *ends = reinterpret_cast<SizeBits *>(plan.factors.lowrank.entry_starts);
   for_entries(matrix, [&](int row, int column, int64_t e) {
-    plan.destinations[e] = entry_destination(&plan, row, column);
+    struct spot spot = {};
+    const int64_t block = locate_entry(&plan, row, column, e, &spot);
+    if (block >= 0)
+      place_entry(&plan, e, spot, static_cast<int64_t>(atomicAdd(ends + block, ~SizeBits{0})) - 1);
   });
 }
 

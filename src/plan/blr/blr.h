@@ -30,8 +30,8 @@ int64_t likely_store_size(const struct layout *layout);
 
 ilium_status list_compressed_front(struct planner *planner, struct lister *lister, int32_t front);
 
-/* Completes a plan with the places of the matrix's entries in compressed fronts. */
-ilium_status list_block_entries(struct context *context, const struct pattern *rows,
-                                struct plan *plan);
+/* Completes a plan with room for the matrix's entries in compressed fronts. */
+ilium_status count_block_entries(struct context *context, const struct pattern *rows,
+                                 struct plan *plan);
 
 #endif

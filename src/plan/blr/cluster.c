@@ -29,12 +29,14 @@ struct bisector {
   int32_t *distance, *queue;
   struct member *members;
   int32_t parts, visits;
+  int32_t unreached; /* of the part. A search ends with them, which in a dense graph is at once */
   int64_t hub_degree;
 };
 
 static void reach(struct bisector *own, int32_t vertex, int32_t distance, int32_t *end) {
   own->visit[vertex] = own->visits;
   own->distance[vertex] = distance;
+  own->unreached -= own->part[vertex] == own->parts;
   own->queue[(*end)++] = vertex;
 }
 
@@ -55,11 +57,12 @@ static int32_t search(struct bisector *own, const struct member *members, int32_
                       int32_t start, bool reversed) {
   int32_t end = 0, furthest = start;
   ++own->visits;
+  own->unreached = count;
   reach(own, start, 0, &end);
   for (int32_t next = 0, k = 0; k < count; ++k) {
     for (; next < end; ++next) {
       if (own->part[own->queue[next]] == own->parts) furthest = own->queue[next];
-      reach_neighbours(own, own->queue[next], &end);
+      if (own->unreached > 0) reach_neighbours(own, own->queue[next], &end);
     }
     const int32_t vertex = own->columns[members[reversed ? count - 1 - k : k].position];
     if (own->visit[vertex] != own->visits) {

@@ -60,6 +60,12 @@ void drop_analysis(struct driver *driver) {
   driver->solved = false;
 }
 
+/* A count of threads that the caller has set is never exceeded. */
+static void borrow_cores(const struct driver *driver, bool starts) {
+  if (driver->peers && driver->options.threads == 0)
+    driver->peers->lend_cores(driver->peers, starts);
+}
+
 static ilium_status order_and_build(struct driver *driver, struct pattern *graph, int32_t *order,
                                     double *start) {
   struct context *context = &driver->context;
@@ -89,7 +95,9 @@ static ilium_status build_by_request(struct driver *driver) {
   double start = driver_seconds(driver);
   struct pattern graph = {0};
   int32_t *order = NEW(&driver->context, int32_t, driver->analysis.matrix.rows.n);
+  borrow_cores(driver, true);
   const ilium_status status = order_and_build(driver, &graph, order, &start);
+  borrow_cores(driver, false);
   if (status == ILIUM_OK && !driver->analysis.shared_order && may_share_order(&driver->analysis))
     driver->analysis.shared_order = order;
   else
@@ -239,7 +247,10 @@ ilium_status prepare_analysis(struct driver *driver, const ilium_matrix *view, c
   TRY(end_step(driver, IMPORT, &start));
   if (driver->analysis.batch) return prepare_members(driver->analysis.batch);
   TRY(look_for_circuit(driver));
-  TRY(values ? adopt_values(driver, values, true) : guess_method(driver));
+  borrow_cores(driver, true);
+  const ilium_status status = values ? adopt_values(driver, values, true) : guess_method(driver);
+  borrow_cores(driver, false);
+  TRY(status);
   TRY(end_step(driver, PREPARE, &start));
   if (!driver->analysis.preparation.is_rough) return ILIUM_OK;
 
@@ -280,7 +291,9 @@ ilium_status driver_analyze(struct driver *driver, const ilium_matrix *view) {
   const double start = driver_seconds(driver);
   struct host_view host = {0};
   TRY(begin_analysis(driver, view, false));
+  borrow_cores(driver, true);
   ilium_status status = import_view(driver, view, &driver->analysis.matrix, &host);
+  borrow_cores(driver, false);
   if (status == ILIUM_OK) status = prepare_analysis(driver, view, host.values, start);
   host_view_free(&host);
   if (driver->peers) driver->peers->drop_view(driver->peers);

@@ -36,7 +36,7 @@ struct team_choices {
 };
 
 /* Other ranks, which share the factors with this one (runtime/mpi). Each function but the last
- * stands for its namesake here. */
+ * two stands for its namesake here. */
 struct peers {
   int count;
   const struct device *device; /* this rank's own, once placed */
@@ -54,6 +54,10 @@ struct peers {
                              struct orientation orientation, int32_t count, const void *b, void *x);
   ilium_status (*fetch_pivots)(struct peers *peers, const struct pivots *pivots);
   void (*measure)(struct peers *peers, struct plan_figures *figures);
+
+  /* Starts or ends a step without commands, for which the context has the threads of the ranks that
+   * sleep beside this one. */
+  void (*lend_cores)(struct peers *peers, bool starts);
 
   /* Says that an analysis has read all that it needs of its view. */
   void (*drop_view)(struct peers *peers);

@@ -70,12 +70,13 @@ static void unmask_workers(int threads, const fenv_t *callers) {
   }
 }
 
+bool environment_is_unusual(void) { return fegetexcept() > 0 || fegetround() != FE_TONEAREST; }
+
 int visit_begin(struct visit *visit, int wanted_threads) {
   const int threads = getpid() != threaded_process ? 1
                       : wanted_threads > 0         ? wanted_threads
                                                    : cores_available();
-  const bool unusual = fegetexcept() > 0 || fegetround() != FE_TONEAREST;
-  visit->masked_threads = unusual && threads > 1 ? threads : 0;
+  visit->masked_threads = environment_is_unusual() && threads > 1 ? threads : 0;
   if (visit->masked_threads) mask_workers(threads);
   mask(&visit->environment);
   return threads;

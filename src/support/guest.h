@@ -10,6 +10,9 @@ struct visit {
   int masked_threads;
 };
 
+/* Whether this thread has floating-point traps on, or rounds in another way than to nearest. */
+bool environment_is_unusual(void);
+
 /* Masks floating-point traps and rounds to nearest. Gives the threads to use, from the option's. */
 int visit_begin(struct visit *visit, int wanted_threads);
 void visit_end(const struct visit *visit);

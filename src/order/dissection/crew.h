@@ -7,6 +7,7 @@
 
 struct crew {
   int count; /* this process, and those that have nothing to do yet */
+  int kept;  /* of those: this one, and the next ones, whose cores its threads have */
 
   /* Takes some from the count. Their first, whose name it gives, calls dissect_branch with the
    * others as its crew. */

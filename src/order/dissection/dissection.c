@@ -60,7 +60,8 @@ static bool bisect(struct workspace *workspace, struct dissection *dissection, s
 static int helpers_for(const struct dissection *dissection, int32_t smaller, int32_t larger) {
   const struct crew *crew = dissection->request->crew;
   if (!crew || smaller < SMALLEST_BRANCH || dissection->loan_count == MOST_LOANS) return 0;
-  return MIN((int)(0.5 + (double)crew->count * smaller / (smaller + larger)), crew->count - 1);
+  return MIN((int)(0.5 + (double)crew->count * smaller / (smaller + larger)),
+             crew->count - crew->kept);
 }
 
 /* Recurses only into the smaller half, so no deeper than the logarithm of the size. */

@@ -104,6 +104,12 @@ static void announce(struct member *member, struct command *command) {
   team_wait(&member->team, 1, &request);
 }
 
+/* A call masks the traps of its own threads only, so with traps on it borrows none. */
+void member_begin(struct member *member, const char *phase) {
+  member->may_borrow = !environment_is_unusual();
+  progress_begin(member, phase);
+}
+
 ilium_status member_give(struct member *member, struct call call, struct command command) {
   member->call = call;
   announce(member, &command);
@@ -191,6 +197,13 @@ static ilium_status fetch_pivots(struct peers *peers, const struct pivots *pivot
   return give(peers, (struct call){.pivots = pivots}, (struct command){.kind = DO_FETCH_PIVOTS});
 }
 
+static void lend_cores(struct peers *peers, bool starts) {
+  struct member *member = (struct member *)peers;
+  member->context->threads /= member->crew.kept;
+  member->crew.kept = starts && member->may_borrow ? member->team.lenders : 1;
+  member->context->threads *= member->crew.kept;
+}
+
 static void drop_view(struct peers *peers) {
   struct member *member = (struct member *)peers;
   for (int k = 0; k < COUNT_OF(member->view); ++k) {
@@ -217,11 +230,12 @@ ilium_status member_create(struct context *context, MPI_Comm communicator,
     free(member);
     return status;
   }
-  *member = (struct member){.peers = {team.count, &member->device, &member->crew, NULL, place, plan,
-                                      factor, substitute, fetch_pivots, measure, drop_view},
-                            .team = team,
-                            .crew = crew_of(&team),
-                            .context = context};
+  *member =
+      (struct member){.peers = {team.count, &member->device, &member->crew, NULL, place, plan,
+                                factor, substitute, fetch_pivots, measure, lend_cores, drop_view},
+                      .team = team,
+                      .crew = crew_of(&team),
+                      .context = context};
   member->team.context = context;
   context->threads = team.threads;
   if (team.count > 1) {

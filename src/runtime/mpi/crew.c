@@ -34,8 +34,8 @@ static void answer(struct team *team, int giver, ilium_status status) {
 static int hand(struct crew *crew, int helpers, const void *branch, int64_t bytes) {
   struct member *member = member_of(crew);
   struct team *team = &member->team;
-  const struct errand errand = {member->context->threads, helpers, progress_milestone(member),
-                                bytes};
+  const struct errand errand = {member->context->threads / crew->kept, helpers,
+                                progress_milestone(member), bytes};
   const int helper = team->rank + (crew->count -= helpers);
   member->is_obeying = true; /* until the end, so that no command starts among the errands */
   team_send(team, helper, TAG_ERRAND, &errand, sizeof errand);
@@ -64,7 +64,7 @@ static ilium_status end(struct crew *crew, ilium_status status) {
 }
 
 struct crew crew_of(const struct team *team) {
-  return (struct crew){team->count, hand, collect, end};
+  return (struct crew){team->count, 1, hand, collect, end};
 }
 
 static void dissect_for(struct member *member, int giver, char *branch, int64_t bytes) {

@@ -190,6 +190,7 @@ struct member {
   struct machine machine;
   int mapping; /* the option, as it was at the analysis */
   bool sends_from_device;
+  bool may_borrow; /* the lenders' cores, in this call */
   bool is_obeying; /* a command or an errand is under way */
   struct listener listener;
   struct slices slices;
@@ -233,9 +234,10 @@ ilium_status member_dismiss(struct member *member, ilium_status status);
 /* Makes a call of the solver on the leader, with the others serving it. The phase is NULL for a
  * call that reports none. */
 #define LEAD(member, phase, call)                                                                  \
-  (progress_begin(member, phase),                                                                  \
+  (member_begin(member, phase),                                                                    \
    is_leader(member) ? member_dismiss(member, call) : member_serve(member))
 
+void member_begin(struct member *member, const char *phase);
 ilium_status member_give(struct member *member, struct call call, struct command command);
 
 /* The leader, between commands, ends an alarm, and learns its reason. */

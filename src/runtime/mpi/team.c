@@ -12,8 +12,8 @@
 /* MPI counts in ints, so long arrays go in pieces. */
 enum { PIECE_BYTES = 1 << 30 };
 
-static const double EAGER_SECONDS = 2e-3;
-static const struct timespec NAP = {.tv_nsec = 50000};
+/* After a while a rank that waits takes naps, each a small part of its wait so far. */
+static const double EAGER_SECONDS = 2e-3, NAP_SHARE = 0.02, LONGEST_NAP = 3e-4;
 
 #define CALL(team, call) team_note(team, (team)->error ? MPI_SUCCESS : (call))
 
@@ -44,6 +44,17 @@ static void share_machine(struct team *team) {
   team_reduce(team, &team->threads, 1, MPI_INT, MPI_MIN);
 }
 
+/* The launcher may have bound the leader to cores of its own, and MPI may allow it no threads. */
+static void count_lenders(struct team *team) {
+  int level = MPI_THREAD_SINGLE, place = 0;
+  CALL(team, MPI_Query_thread(&level));
+  CALL(team, MPI_Comm_rank(team->neighbours, &place));
+  int first = place == team->rank;
+  CALL(team, MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_SUM, team->neighbours));
+  const int room = level >= MPI_THREAD_FUNNELED ? cores_available() / team->threads : 1;
+  team->lenders = MAX(MIN(first, room), 1);
+}
+
 ilium_status team_open(struct context *context, MPI_Comm communicator, struct team *team) {
   *team = (struct team){.context = context,
                         .ranks = MPI_COMM_NULL,
@@ -60,6 +71,7 @@ ilium_status team_open(struct context *context, MPI_Comm communicator, struct te
   CALL(team, MPI_Comm_rank(team->neighbours, &team->seat));
   CALL(team, MPI_Comm_size(team->neighbours, &team->neighbour_count));
   share_machine(team);
+  count_lenders(team);
   team->requests = calloc(2 * (size_t)team->count, sizeof(MPI_Request));
   return team_agree(team, team->requests ? ILIUM_OK : ILIUM_RESOURCES);
 }
@@ -198,9 +210,11 @@ int team_doze(struct team *team, MPI_Request *request, bool takes_errands) {
     if (takes_errands)
       CALL(team, MPI_Iprobe(MPI_ANY_SOURCE, TAG_ERRAND, team->ranks, &is_asked, &errand));
     if (is_asked) return errand.MPI_SOURCE;
-    if (seconds_now() < start + EAGER_SECONDS) continue;
+    const double waited = seconds_now() - start;
+    if (waited < EAGER_SECONDS) continue;
     if (team->raised == ILIUM_OK) (void)context_poll(team->context);
-    (void)nanosleep(&NAP, NULL);
+    (void)nanosleep(
+        &(struct timespec){.tv_nsec = (long)(1e9 * MIN(NAP_SHARE * waited, LONGEST_NAP))}, NULL);
   }
 }
 

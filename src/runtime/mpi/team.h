@@ -31,9 +31,10 @@ struct team {
   MPI_Comm ranks, neighbours; /* the second are those that share this rank's machine */
   int rank, count;
   int neighbour_count;
-  int seat;              /* among all ranks of this machine, those of other communicators too */
-  int threads;           /* the fewest cores that any rank has to itself */
-  int error;             /* the first that MPI gave */
+  int seat;    /* among all ranks of this machine, those of other communicators too */
+  int threads; /* the fewest cores that any rank has to itself */
+  int lenders; /* the first ranks, as many as the leader's threads can take the place of */
+  int error;   /* the first that MPI gave */
   MPI_Request *requests; /* two for each rank */
 
   /* Since the ranks last agreed. */

@@ -51,7 +51,7 @@ static const struct option OPTIONS[] = {
            "then iterate"),
     OPTION(compression_tolerance, "real", "auto", "1e-15..0.1",
            "The norm that a block of the scaled matrix's factors may lose. auto is 1e-4"),
-    OPTION(transport, "choice", "auto", "auto|host|device",
+    OPTION(transport, "choice", "auto", "auto|host|device|nccl",
            "How tiles move between ranks' GPUs. auto is device with a GPU-aware MPI, and else "
            "pinned host memory"),
     OPTION(threads, "integer", "auto", "1..1024",

@@ -134,7 +134,7 @@ ilium_status driver_forecast_ranks(struct driver *driver, int32_t ranks, double 
                                   .threads = context->threads,
                                   .on_host = on_host,
                                   .staged =
-                                      !on_host && driver->options.transport != TRANSPORT_DEVICE,
+                                      !on_host && driver->options.transport < TRANSPORT_DEVICE,
                                   .link_bytes = link_bytes};
   const struct pattern *rows = &analysis->matrix.rows;
   return forecast_ranks(context, assignment, rows->starts[rows->n], &cluster, by_rank);

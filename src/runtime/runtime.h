@@ -28,7 +28,7 @@ struct plan_figures {
 };
 
 enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU, DEVICE_HYBRID };
-enum transport_choice { TRANSPORT_AUTO, TRANSPORT_HOST, TRANSPORT_DEVICE };
+enum transport_choice { TRANSPORT_AUTO, TRANSPORT_HOST, TRANSPORT_DEVICE, TRANSPORT_NCCL };
 
 /* The options of these names, which settle how ranks work together. */
 struct team_choices {

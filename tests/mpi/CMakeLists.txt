@@ -14,6 +14,16 @@ add_executable(test_mpi test_mpi.c answers.c dissection.c failures.c mailbox.c p
 target_link_libraries(test_mpi PRIVATE ilium_mpi_core api_judge failing_allocations)
 target_link_options(test_mpi PRIVATE -Wl,--export-dynamic-symbol=MPIX_*)
 
+# One library under the names of NCCL and of NVIDIA's driver.
+set(stand_ins ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/nccl)
+add_library(emulated_nccl MODULE nccl.c)
+target_link_libraries(emulated_nccl PRIVATE MPI::MPI_C)
+set_target_properties(emulated_nccl PROPERTIES
+  OUTPUT_NAME nccl SUFFIX .so.2 LIBRARY_OUTPUT_DIRECTORY ${stand_ins})
+add_custom_command(TARGET emulated_nccl POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink libnccl.so.2 ${stand_ins}/libcuda.so.1)
+add_dependencies(test_mpi emulated_nccl)
+
 # Ranks that wait yield their core, so beside another test they would crawl.
 function(ilium_mpi_test name)
   add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4 $<TARGET_FILE:test_mpi>)
@@ -22,7 +32,8 @@ function(ilium_mpi_test name)
 endfunction()
 
 ilium_mpi_test(mpi ILIUM_DEVICE=cpu)
-ilium_mpi_test(mpi_emulated ILIUM_DEVICE=gpu LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulator)
+ilium_mpi_test(mpi_emulated ILIUM_DEVICE=gpu
+  LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulator:${stand_ins})
 if(TARGET ilium_gpu)
   ilium_mpi_test(mpi_card ILIUM_DEVICE=gpu)
 endif()

@@ -58,17 +58,20 @@ static void ranks_dissect_as_one_process_does(void **state) {
     if (world_rank >= count) continue;
     assert_int_equal(ilium_mpi_create(party.ranks, &party.solver), ILIUM_OK);
     OK(&party, ilium_mpi_set(party.solver, "ordering", "dissection"));
+    OK(&party, ilium_mpi_set(party.solver, "threads", "1"));
     for (long events = 0; count == world_size && events < 14; ++events) {
       if (world_rank == 2) allocations_left = events;
       expect_verdict(&party, ilium_mpi_lead(party.solver, find_order, together), ILIUM_RESOURCES,
                      "on rank 2, out of host memory");
       allocations_left = -1;
     }
-    OK(&party, ilium_mpi_set(party.solver, "threads", count == 3 ? "2" : "1"));
-    OK(&party, ilium_mpi_lead(party.solver, find_order, together));
-    if (world_rank == 0)
-      assert_true(alone->flops == together->flops && alone->entries == together->entries);
-    together->flops = 0;
+    for (int turn = 0; turn < 2; ++turn) { /* under auto, rank 0 borrows its neighbours' cores */
+      OK(&party, ilium_mpi_set(party.solver, "threads", turn ? "auto" : count == 3 ? "2" : "1"));
+      OK(&party, ilium_mpi_lead(party.solver, find_order, together));
+      if (world_rank == 0)
+        assert_true(alone->flops == together->flops && alone->entries == together->entries);
+      together->flops = 0;
+    }
     end_party(&party);
   }
   free(alone);

@@ -56,7 +56,7 @@ static void fail_in_turn(int victim, const char *layout, void (*arm)(long events
     assert_true(gather_party(&party, world_size, &sample, 0));
     OK(&party, ilium_mpi_set(party.solver, "ordering", "natural"));
     OK(&party, ilium_mpi_set(party.solver, "layout", layout));
-    OK(&party, ilium_mpi_set(party.solver, "transport", events / step % 2 ? "auto" : "host"));
+    OK(&party, ilium_mpi_set(party.solver, "transport", transport_for(events / step)));
     if (world_rank == victim) arm(events);
     for (int call = 0; call < 3; ++call) {
       const ilium_status status = make_call(&party, call);

@@ -61,6 +61,11 @@ static void cut_part(struct party *party) {
       whole->format == ILIUM_CSC ? party->starts : (const int64_t *)whole->columns + first;
 }
 
+/* On a card NCCL is slow to start, and has a test of its own. */
+const char *transport_for(long turn) {
+  return turn % 3 == 1 ? "auto" : turn % 3 == 2 && target() == EMULATOR ? "nccl" : "host";
+}
+
 bool gather_party(struct party *party, int count, const struct sample *sample, int variant) {
   *party = (struct party){.rank = world_rank, .count = count, .sample = sample};
   MPI_Comm_split(MPI_COMM_WORLD, world_rank < count ? 0 : MPI_UNDEFINED, 0, &party->ranks);
@@ -76,7 +81,7 @@ bool gather_party(struct party *party, int count, const struct sample *sample, i
   assert_int_equal(ilium_mpi_create(party->ranks, &party->solver), ILIUM_OK);
   OK(party, ilium_mpi_set(party->solver, "device", target() == CPU ? "cpu" : "gpu"));
   OK(party, ilium_mpi_set(party->solver, "mapping", variant % 2 ? "3d" : "2d"));
-  OK(party, ilium_mpi_set(party->solver, "transport", variant % 3 == 1 ? "auto" : "host"));
+  OK(party, ilium_mpi_set(party->solver, "transport", transport_for(variant)));
   return true;
 }
 

@@ -21,6 +21,8 @@ struct party {
   int64_t *starts;
 };
 
+const char *transport_for(long turn);
+
 /* False on a rank that is not among the first `count`. The variant chooses the matrix's form, how
  * its rows are shared, the mapping and the transport. */
 bool gather_party(struct party *party, int count, const struct sample *sample, int variant);

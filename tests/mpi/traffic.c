@@ -1,6 +1,9 @@
 /* How much travels between the ranks, and by which way. */
 #include "mpi/party.h"
 
+#include <dlfcn.h>
+#include <stdio.h>
+
 /* Each of many leaves updates the whole of the last front. */
 static void contributions_are_summed_before_they_are_sent(void **state) {
   (void)state;
@@ -62,6 +65,41 @@ static void tiles_pass_through_the_host_unless_every_rank_s_mpi_reads_the_gpu(vo
   free(sample.a);
 }
 
+/* NCCL refuses ranks that share a card, unless they pose as machines. It then joins them by
+ * sockets.
+ */
+static bool pose_as_machines(void) {
+  char name[32];
+  (void)snprintf(name, sizeof name, "machine-%d", world_rank);
+  setenv("NCCL_HOSTID", name, 1);
+  setenv("NCCL_SOCKET_IFNAME", "lo", 1);
+  setenv("NCCL_IB_DISABLE", "1", 1);
+  return dlopen("libnccl.so.2", RTLD_NOW);
+}
+
+static void nccl_gives_the_bits_of_the_host_s_transport(void **state) {
+  (void)state;
+  if (target() == CPU) return;
+  if (!pose_as_machines()) skip();
+  for (int round = 0; round < scaled_down(3, 1); ++round) {
+    const enum kind kinds[] = {UNSYMMETRIC, INDEFINITE, DEFINITE};
+    struct sample sample = drawn(kinds[round], round, scaled_down(500, 140));
+    struct party party;
+    uint64_t checksums[2] = {0, 0};
+    assert_true(gather_party(&party, world_size - round / 2, &sample, 0) || round == 2);
+    for (int k = 0; party.solver && k < 2; ++k) {
+      OK(&party, ilium_mpi_set(party.solver, "transport", k ? "nccl" : "host"));
+      OK(&party, analyze_part(&party));
+      OK(&party, factor_part(&party));
+      OK(&party, solve_parts(&party, ILIUM_PLAIN, 1, &checksums[k]));
+      assert_true(figure(&party, "sent_bytes") > 0);
+    }
+    assert_true(checksums[0] == checksums[1]);
+    if (party.solver) end_party(&party);
+    free(sample.a);
+  }
+}
+
 static void ranks_keep_their_cards_in_any_communicator(void **state) {
   (void)state;
   if (target() != EMULATOR) return;
@@ -96,6 +134,7 @@ int test_traffic(void) {
       cmocka_unit_test(contributions_are_summed_before_they_are_sent),
       cmocka_unit_test(each_entry_of_a_dense_lu_travels_once),
       cmocka_unit_test(tiles_pass_through_the_host_unless_every_rank_s_mpi_reads_the_gpu),
+      cmocka_unit_test(nccl_gives_the_bits_of_the_host_s_transport),
       cmocka_unit_test(ranks_keep_their_cards_in_any_communicator),
   };
   return cmocka_run_group_tests_name("traffic", tests, NULL, NULL);

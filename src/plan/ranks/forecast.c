@@ -167,8 +167,7 @@ static void copy_on_gpu(const struct simulation *simulation, struct player *play
 
 static ilium_status do_action(struct simulation *simulation, struct player *player, int32_t task) {
   const struct action *action = &player->program.actions[task];
-  if (action->type == SEND || action->type == RECEIVE)
-    return post(simulation, player, task, player->clock);
+  if (is_message(action)) return post(simulation, player, task, player->clock);
   if (action->type == ASSEMBLE) return assemble(simulation, player, task);
   if (!simulation->cluster->on_host) copy_on_gpu(simulation, player, action);
   scheduler_finish(&player->scheduler, task);

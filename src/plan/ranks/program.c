@@ -254,8 +254,10 @@ static ilium_status solve_strip(const struct lister *lister, int side, int32_t *
 }
 
 /* The rank's strips of this step, on these sides. An LU strip without its other side has that side
- * of the diagonal block in its own room for one, which is all that its solve reads of it. */
-static ilium_status add_own_strips(struct lister *lister, struct sides own) {
+ * of the diagonal block in its own room for one, which is all that its solve reads of it. `solved`
+ * receives the tasks after which they may leave. */
+static ilium_status add_own_strips(const struct lister *lister, struct sides own,
+                                   int32_t solved[2]) {
   const enum method method = lister->share->method;
   const int32_t row = lister->front->cells[own.first].row;
   const bool has_rows = has_blocks_below(lister, row);
@@ -267,7 +269,7 @@ static ilium_status add_own_strips(struct lister *lister, struct sides own) {
   const struct front block = diagonal_view(view);
   TRY(add_view(lister, block));
   TRY(has_diagonal ? factor_diagonal(lister, &block) : receive_diagonal(lister, own.first));
-  int32_t solved[2] = {latest_task(lister), latest_task(lister)};
+  solved[LOWER] = solved[UPPER] = latest_task(lister);
   for (int side = own.first; has_diagonal && side < own.end; ++side)
     TRY(send_diagonal(lister, side, solved[side]));
 
@@ -275,24 +277,22 @@ static ilium_status add_own_strips(struct lister *lister, struct sides own) {
   for (int side = own.first; has_rows && side < own.end; ++side)
     TRY(solve_strip(lister, side, &solved[side]));
   if (method_is_ldlt(method)) solved[UPPER] = solved[LOWER];
-  for (int side = own.first; side <= last; ++side) {
-    TRY(add_broadcast(lister, side, row, &solved[side]));
-    for (int operand = LOWER; operand <= UPPER; ++operand)
-      if (side_of(lister, operand) == side && lister->front->cells[operand].row == row)
-        lister->operands[operand] = solved[side];
-  }
   return ILIUM_OK;
 }
 
-static ilium_status receive_operands(struct lister *lister) {
-  for (int operand = LOWER; operand <= UPPER; ++operand) {
-    const int32_t row = lister->front->cells[operand].row;
-    const int side = side_of(lister, operand);
-    if (operand == slot_strips(lister->share->method, lister->front))
-      lister->operands[UPPER] = lister->operands[LOWER];
-    else if (solver_of(lister, side, row) != lister->share->rank)
-      TRY(add_broadcast(lister, side, row, &lister->operands[operand]));
-  }
+/* The strips of the rank's two grid rows, by side and then by row, as on all ranks. */
+static ilium_status add_broadcasts(struct lister *lister, const int32_t solved[2]) {
+  const struct cell *cells = lister->front->cells;
+  for (int side = 0; side < operand_sides(lister->share->method); ++side)
+    for (int32_t row = 0; row < lister->front->grid.rows; ++row) {
+      if (row != cells[LOWER].row && row != cells[UPPER].row) continue;
+      const bool is_solver = solver_of(lister, side, row) == lister->share->rank;
+      int32_t ready = is_solver ? solved[side] : NO_TASK;
+      if (!is_solver || ready != NO_TASK) TRY(add_broadcast(lister, side, row, &ready));
+      for (int operand = LOWER; operand <= UPPER; ++operand)
+        if (side_of(lister, operand) == side && cells[operand].row == row)
+          lister->operands[operand] = ready;
+    }
   return ILIUM_OK;
 }
 
@@ -346,9 +346,9 @@ static ilium_status add_step(struct lister *lister) {
   const int32_t before = latest_task(lister), column = lister->k % grid->columns;
   const struct sides own = {cells[LOWER].column != column,
                             1 + (sides == 2 && cells[UPPER].column == column)};
-  lister->operands[LOWER] = lister->operands[UPPER] = NO_TASK;
-  if (own.first < own.end) TRY(add_own_strips(lister, own));
-  TRY(receive_operands(lister));
+  int32_t solved[2] = {NO_TASK, NO_TASK};
+  if (own.first < own.end) TRY(add_own_strips(lister, own, solved));
+  TRY(add_broadcasts(lister, solved));
   for (int32_t j = lister->k + 1; j < grid->blocks; ++j)
     for (int side = 0; side < sides; ++side)
       if (j % grid->columns == cells[side].column) TRY(add_update(lister, j, side));

@@ -1,8 +1,10 @@
 /* The task graph by which one rank factors its strips, in which messages are tasks too.
  *
  * All ranks list their tasks in one order, by front and then by block column, and a task waits only
- * for earlier ones. So no order of running what is ready can deadlock. Every reuse of the arena is
- * a dependency, and the updates of a strip keep their order, so results repeat bit for bit. */
+ * for earlier ones. So no order of running what is ready can deadlock. The messages too follow one
+ * order of all ranks', so they cannot even if each rank has only its earliest under way. Every
+ * reuse of the arena is a dependency, and the updates of a strip keep their order, so results
+ * repeat bit for bit. */
 #ifndef ILIUM_PLAN_RANKS_PROGRAM_H
 #define ILIUM_PLAN_RANKS_PROGRAM_H
 
@@ -34,6 +36,10 @@ struct action {
   int32_t view, side;   /* PACK and UNPACK: the block, and the side that it is to solve */
   int64_t offset, size; /* in the arena */
 };
+
+static inline bool is_message(const struct action *action) {
+  return action->type == SEND || action->type == RECEIVE;
+}
 
 /* The sides of a diagonal block that the solve of a side reads, first .. end. */
 struct sides {

@@ -44,8 +44,7 @@ int32_t scheduler_next_message(struct scheduler *scheduler) {
   int32_t *ready = scheduler->prioritizer.ready;
   for (int32_t k = scheduler->taken; k < scheduler->prioritizer.ready_count; ++k) {
     const int32_t task = ready[k];
-    const enum action_type type = scheduler->program->actions[task].type;
-    if (type != SEND && type != RECEIVE) continue;
+    if (!is_message(&scheduler->program->actions[task])) continue;
     for (; k > scheduler->taken; --k) ready[k] = ready[k - 1];
     return ready[scheduler->taken++] = task;
   }

@@ -103,28 +103,49 @@ static void unpack(const struct assembly *assembly, const char *buffer) {
   mover_flush(assembly->mover);
 }
 
-static void exchange(const struct assembly *assembly, int32_t source, int32_t target) {
+/* The length of the message that `unpack` will take next. */
+static int64_t expected_length(const struct assembly *assembly) {
+  int64_t length = 0;
+  for (struct stream ahead = assembly->top->incoming.list;
+       ahead.length > 0 && length + ahead.length <= assembly->room; stream_advance(&ahead))
+    length += ahead.length;
+  return length;
+}
+
+static void trade(const struct assembly *assembly, struct parcel leaving, struct parcel arriving) {
   struct member *member = assembly->member;
   struct team *team = &member->team;
+  MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  if (member->nccl) {
+    nccl_offer(member->nccl, leaving, arriving, assembly->mover->status);
+    (void)nccl_trade(member->nccl, true, &(bool){false});
+    return;
+  }
+  if (arriving.bytes > 0)
+    requests[0] =
+        team_post_receive(team, arriving.peer, TAG_CONTRIBUTION, arriving.data, arriving.bytes);
+  if (leaving.bytes > 0)
+    requests[1] = team_post_send(team, leaving.peer, TAG_CONTRIBUTION, leaving.data, leaving.bytes);
+  team_wait(team, 2, requests);
+}
+
+static void exchange(const struct assembly *assembly, int32_t source, int32_t target) {
+  struct member *member = assembly->member;
   const struct top *top = assembly->top;
   const int64_t half = assembly->room * assembly->size;
   char *buffer = member->sends_from_device ? top->device_buffer : top->buffer;
   while (top->outgoing.list.length > 0 || top->incoming.list.length > 0) {
-    MPI_Request sending = MPI_REQUEST_NULL, receiving = MPI_REQUEST_NULL;
-    if (top->incoming.list.length > 0)
-      receiving = team_post_receive(team, source, TAG_CONTRIBUTION, buffer + half, half);
     const int64_t bytes = pack(assembly, top->device_buffer) * assembly->size;
+    const int64_t arriving = expected_length(assembly) * assembly->size;
     mover_copy(assembly->mover, buffer, top->device_buffer, bytes);
     if (member->sends_from_device) mover_finish(assembly->mover);
     timeline_mark(&member->timeline, ASSEMBLING);
-    if (bytes > 0) sending = team_post_send(team, target, TAG_CONTRIBUTION, buffer, bytes);
+    trade(assembly, (struct parcel){target, buffer, bytes},
+          (struct parcel){source, buffer + half, arriving});
     member->load.sent_bytes += bytes;
-    const int64_t arrived = team_wait_for_bytes(team, &receiving);
-    team_wait(team, 1, &sending);
     timeline_mark(&member->timeline, WAITING);
-    mover_copy(assembly->mover, top->device_buffer + half, buffer + half, arrived);
+    mover_copy(assembly->mover, top->device_buffer + half, buffer + half, arriving);
     unpack(assembly, top->device_buffer + half);
-    if (member->sends_from_device) mover_finish(assembly->mover);
   }
 }
 

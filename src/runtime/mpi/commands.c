@@ -31,6 +31,12 @@ static bool mpi_reads_gpu_memory(void) {
 
 static ilium_status choose_transport(struct member *member, enum transport_choice choice) {
   const bool wanted = choice != TRANSPORT_HOST && !member->device.backend->on_host;
+  if (wanted && choice == TRANSPORT_NCCL) {
+    TRY(team_agree(&member->team, device_enter(&member->device, NULL)));
+    member->sends_from_device = true;
+    return nccl_open(&member->team, &member->nccl);
+  }
+  nccl_close(&member->nccl);
   int works = wanted && mpi_reads_gpu_memory();
   team_reduce(&member->team, &works, 1, MPI_INT, MPI_MIN);
   member->sends_from_device = works;
@@ -250,6 +256,7 @@ void member_destroy(struct member *member) {
   if (!member) return;
   load_free(&member->load);
   slices_close(member);
+  nccl_close(&member->nccl);
   device_close(&member->device);
   mailbox_close(&member->mailbox);
   team_close(&member->team);

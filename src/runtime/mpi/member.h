@@ -13,6 +13,7 @@
 #include "plan/ranks/scheduler.h"
 #include "plan/ranks/stream.h"
 #include "runtime/mpi/mailbox.h"
+#include "runtime/mpi/nccl.h"
 #include "runtime/mpi/slices.h"
 #include "runtime/mpi/timeline.h"
 #include "runtime/resident_matrix.h"
@@ -190,8 +191,9 @@ struct member {
   struct machine machine;
   int mapping; /* the option, as it was at the analysis */
   bool sends_from_device;
-  bool may_borrow; /* the lenders' cores, in this call */
-  bool is_obeying; /* a command or an errand is under way */
+  struct nccl *nccl; /* NULL where MPI carries the tiles */
+  bool may_borrow;   /* the lenders' cores, in this call */
+  bool is_obeying;   /* a command or an errand is under way */
   struct listener listener;
   struct slices slices;
   void *view[3]; /* on the leader: the caller's arrays, until its solver has read them */
@@ -214,7 +216,7 @@ static inline int64_t buffer_length(const struct member *member, const struct sp
 enum { PIECE_SIZE = 96 << 10, MOST_PIECES = 48 };
 
 static inline int pieces_of(const struct member *member, const struct action *action) {
-  if (action->type != SEND && action->type != RECEIVE) return 0;
+  if (!is_message(action)) return 0;
   if (member->sends_from_device) return 1;
   return (int)MIN(bytes_of(member, action->size) / PIECE_SIZE + 1, MOST_PIECES);
 }

@@ -17,6 +17,8 @@ struct runner {
   double moved_at;    /* when a request last ended */
   double sent_at;     /* when a send last began or ended */
   double watched_at;
+  int32_t in_line; /* NCCL: the earliest message that has not ended */
+  bool is_offered;
   struct mover mover; /* which has the status */
 };
 
@@ -90,13 +92,29 @@ static void move_diagonal(struct runner *runner, const struct action *action) {
   MOVE_RECORD(paired, (int64_t)1);
 }
 
+/* NCCL takes the messages in the order of their tasks, which is the same at both ends. One that has
+ * been posted has an open piece, and waits for its turn. */
+static void offer_next(struct runner *runner) {
+  const struct program *program = &runner->member->load.program;
+  while (runner->in_line < program->graph.count && !is_message(&program->actions[runner->in_line]))
+    ++runner->in_line;
+  if (runner->is_offered || runner->pending == 0 || runner->top->open_pieces[runner->in_line] == 0)
+    return;
+  const struct action *action = &program->actions[runner->in_line];
+  const struct parcel none = {0}, parcel = {action->peer, on_device(runner, action->offset),
+                                            bytes_of(runner->member, action->size)};
+  nccl_offer(runner->member->nccl, action->type == SEND ? parcel : none,
+             action->type == SEND ? none : parcel, runner->mover.status);
+  runner->is_offered = true;
+}
+
 /* Messages of one name are a slot's turns apart and keep their order, so tags may repeat. A rank
  * that has failed sends them empty. */
-static void post(struct runner *runner, int32_t task) {
+static void post_pieces(struct runner *runner, int32_t task) {
   struct member *member = runner->member;
   const struct action *action = &member->load.program.actions[task];
   const int tag = TAG_STRIPS + action->name % (1024 * SLOTS * MESSAGE_KINDS);
-  const int pieces = runner->top->open_pieces[task] = pieces_of(member, action);
+  const int pieces = runner->top->open_pieces[task];
   char *arena = member->sends_from_device ? on_device(runner, 0) : runner->top->arena;
   const bool is_empty = action->type == SEND && runner->mover.status != ILIUM_OK;
   for (int piece = 0; piece < pieces; ++piece) {
@@ -109,8 +127,20 @@ static void post(struct runner *runner, int32_t task) {
         action->type == SEND ? team_post_send(&member->team, action->peer, tag, data, bytes)
                              : team_post_receive(&member->team, action->peer, tag, data, bytes);
   }
+}
+
+static void post(struct runner *runner, int32_t task) {
+  struct member *member = runner->member;
+  const struct action *action = &member->load.program.actions[task];
+  runner->top->open_pieces[task] = pieces_of(member, action);
+  if (member->nccl) {
+    ++runner->pending;
+    offer_next(runner);
+  } else {
+    post_pieces(runner, task);
+  }
   if (action->type != SEND) return;
-  runner->sends += pieces;
+  runner->sends += runner->top->open_pieces[task];
   runner->sent_at = seconds_now();
   member->load.sent_bytes += bytes_of(member, action->size);
 }
@@ -118,7 +148,7 @@ static void post(struct runner *runner, int32_t task) {
 static void do_action(struct runner *runner, int32_t task) {
   struct member *member = runner->member;
   const struct action *action = &member->load.program.actions[task];
-  if (action->type == SEND || action->type == RECEIVE) {
+  if (is_message(action)) {
     post(runner, task);
     timeline_mark(&member->timeline, MESSAGING);
     return;
@@ -144,12 +174,23 @@ static void end_piece(struct runner *runner, int32_t task) {
 }
 
 /* Nothing may be computed from an empty message, such as with the row swaps that it lacks. */
-static void check_arrival(struct runner *runner, int32_t task, const MPI_Status *arrival) {
-  if (runner->member->load.program.actions[task].type == SEND || runner->mover.status != ILIUM_OK ||
-      team_bytes_in(&runner->member->team, arrival) > 0)
+static void check_arrival(struct runner *runner, int32_t task, bool is_empty) {
+  if (!is_empty || runner->member->load.program.actions[task].type == SEND ||
+      runner->mover.status != ILIUM_OK)
     return;
   team_await_alarm(&runner->member->team);
   runner->mover.status = ILIUM_CANCELLED;
+}
+
+static bool retire_trade(struct runner *runner, bool wait) {
+  bool is_complete = false;
+  if (!runner->is_offered || !nccl_trade(runner->member->nccl, wait, &is_complete)) return false;
+  check_arrival(runner, runner->in_line, !is_complete);
+  end_piece(runner, runner->in_line++);
+  --runner->pending;
+  runner->is_offered = false;
+  offer_next(runner);
+  return true;
 }
 
 /* Gives whether any request has ended. */
@@ -157,10 +198,12 @@ static bool retire_messages(struct runner *runner, bool wait) {
   struct team *team = &runner->member->team;
   struct top *top = runner->top;
   int count = 0, kept = 0;
+  if (runner->member->nccl) return retire_trade(runner, wait);
   team_note(team, (wait ? MPI_Waitsome : MPI_Testsome)(runner->pending, top->requests, &count,
                                                        top->completed, top->arrivals));
   for (int k = 0; k < count && !team->error; ++k)
-    check_arrival(runner, top->request_tasks[top->completed[k]], &top->arrivals[k]);
+    check_arrival(runner, top->request_tasks[top->completed[k]],
+                  team_bytes_in(team, &top->arrivals[k]) == 0);
   for (int k = 0; k < runner->pending; ++k) {
     if (top->requests[k] == MPI_REQUEST_NULL) {
       end_piece(runner, top->request_tasks[k]);
@@ -230,6 +273,7 @@ ilium_status run_program(struct member *member, struct scheduler *scheduler, ili
                           .scheduler = scheduler,
                           .mover = {member, status, 0}};
   struct live_batch batch = {0};
+  memset(runner.top->open_pieces, 0, sizeof(int32_t) * (size_t)scheduler->unfinished);
   member->load.sent_bytes = member->load.batches = 0;
   team_raise_alarm(&member->team, status);
   while (scheduler->unfinished > 0 && !member->team.error) {

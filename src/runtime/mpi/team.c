@@ -21,6 +21,14 @@ void team_note(struct team *team, int error) {
   if (!team->error) team->error = error;
 }
 
+void team_break(struct team *team, const char *reason) {
+  int error = MPI_ERR_OTHER;
+  if (MPI_Add_error_code(MPI_ERR_OTHER, &error) == MPI_SUCCESS)
+    (void)MPI_Add_error_string(error, reason);
+  (void)MPI_Comm_call_errhandler(team->ranks, error);
+  team_note(team, error);
+}
+
 bool mpi_is_running(void) {
   int started = 0, ended = 0;
   return MPI_Initialized(&started) == MPI_SUCCESS && MPI_Finalized(&ended) == MPI_SUCCESS &&
@@ -284,10 +292,4 @@ int64_t team_bytes_in(struct team *team, const MPI_Status *arrival) {
   int floats = 0;
   CALL(team, MPI_Get_count(arrival, MPI_FLOAT, &floats));
   return floats * (int64_t)sizeof(float);
-}
-
-int64_t team_wait_for_bytes(struct team *team, MPI_Request *request) {
-  MPI_Status arrival;
-  CALL(team, MPI_Wait(request, &arrival));
-  return team_bytes_in(team, &arrival);
 }

@@ -23,6 +23,8 @@ enum tag {
   TAG_ALARM,
   TAG_ERRAND,
   TAG_BRANCH,
+  TAG_OFFER,
+  TAG_ACCEPTANCE,
   TAG_STRIPS
 };
 
@@ -50,6 +52,9 @@ bool mpi_is_running(void);
 
 /* Records the result of an MPI call. */
 void team_note(struct team *team, int error);
+
+/* Makes an error of MPI's, which ends the job unless the caller's communicator says otherwise. */
+void team_break(struct team *team, const char *reason);
 
 /* Tells the others of a failure, with its message in the context, and makes the next agreement
  * fail. It does nothing for ILIUM_OK, or if an alarm is known already. */
@@ -106,8 +111,5 @@ MPI_Request team_post_receive(struct team *team, int peer, int tag, void *data, 
 void team_wait(struct team *team, int count, MPI_Request *requests);
 
 int64_t team_bytes_in(struct team *team, const MPI_Status *arrival);
-
-/* Waits for one receive, and gives the message's size. */
-int64_t team_wait_for_bytes(struct team *team, MPI_Request *request);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-/* Microseconds: for a message, for a launch and the wait for it, to queue a copy within a GPU, and
+/* Microseconds: for a message, for a launch and the wait for it, to queue work for a GPU, and
  * for a byte to cross the bus. bench/mpi/costs.c measured a GPU's on an H200, and those that its
  * memory sets are 1.4 times as much here, for an H100. */
 static const double LATENCY = 3, LAUNCH = 18, QUEUED_COPY = 5.3, STAGED_BYTE = 1.85e-5;
@@ -16,9 +16,6 @@ static const double DEALT_ENTRY = 3e-3, DEALT_BYTE = 1e-4;
 
 /* For a byte to be assembled or cleared, on a GPU and on the host. */
 static const double ASSEMBLED_BYTE[2] = {1.4e-6, 2e-4}, CLEARED_BYTE[2] = {0.8e-6, 1e-4};
-
-/* For the host to list a stream, by row of the front. */
-static const double LISTED_ROW = 1.5e-3;
 
 struct message {
   int32_t task;
@@ -45,7 +42,7 @@ struct simulation {
   const struct cluster *cluster;
   struct player *players;
   struct heap alarms; /* ranks, by minus the time at which they have something to do */
-  double *tallies;    /* by grid column */
+  double *tallies;    /* by rank of a group */
   double size;        /* of a scalar */
 };
 
@@ -89,40 +86,43 @@ static ilium_status post(struct simulation *simulation, struct player *player, i
   return ILIUM_OK;
 }
 
-/* The entries of one side that a rank has for a grid row, by grid column. */
-static void tally_streams(struct player *player, const struct spread_front *front, int side,
-                          int32_t row, double *entries) {
+/* The entries that a rank has for each of its group. */
+static void tally_streams(struct player *player, const struct spread_front *front,
+                          double *entries) {
   const struct process_grid *grid = &front->grid;
   struct stream *stream = &player->stream;
-  for (int32_t column = 0; column < grid->columns; ++column) entries[column] = 0;
-  for (stream_open(stream, front, side, player->share.rank, (struct cell){row, ALL_COLUMNS});
-       stream->length > 0; stream_advance(stream))
-    entries[block_of(grid, stream->column) % grid->columns] += stream->length;
+  for (int32_t k = 0; k < grid->group.count; ++k) entries[k] = 0;
+  for (int side = 0; side < method_sides(player->share.method); ++side)
+    for (int32_t row = 0; row < grid->rows; ++row)
+      for (stream_open(stream, front, side, player->share.rank, (struct cell){row, ALL_COLUMNS});
+           stream->length > 0; stream_advance(stream))
+        entries[grid_owner(grid, side, row, block_of(grid, stream->column)) - grid->group.first] +=
+            stream->length;
 }
 
-/* A GPU waits twice for each message, and once for each stream's places. */
+/* A GPU packs and unpacks while the messages travel, but for the first turn and the last. Its rank
+ * waits for it once a turn, or twice if they pass through the host. */
 static double assembly_time(const struct simulation *simulation, struct player *player) {
   const struct cluster *cluster = simulation->cluster;
   const struct spread_front *front = front_of(player, player->assembling);
-  const struct process_grid *grid = &front->grid;
-  double held = 0, sent = 0, launches = 0, *entries = simulation->tallies;
-  for (int side = 0; side < method_sides(player->share.method); ++side)
-    for (int32_t row = 0; row < grid->rows; ++row) {
-      tally_streams(player, front, side, row, entries);
-      for (int32_t column = 0; column < grid->columns; ++column) {
-        held += entries[column];
-        if (grid_owner(grid, side, row, column) != player->share.rank) sent += entries[column];
-        launches += 2 * (entries[column] > 0) +
-                    2 * ceil(entries[column] / (double)contribution_room(cluster->on_host, front));
-      }
-    }
-  player->sent += sent * simulation->size;
-  const double streams = method_sides(player->share.method) * (2.0 * grid->group.count - 1);
-  return streams * grid->size * LISTED_ROW + transit(simulation, sent * simulation->size) +
-         (cluster->on_host ? 0 : launches * LAUNCH) +
-         simulation->size * ((held + sent) * ASSEMBLED_BYTE[cluster->on_host] +
-                             (cluster->staged ? 2 * sent * STAGED_BYTE : 0) +
-                             (double)front->contribution_size * CLEARED_BYTE[cluster->on_host]);
+  const struct group group = front->grid.group;
+  double held = 0, sent = 0, turns = 1, *entries = simulation->tallies;
+  tally_streams(player, front, entries);
+  for (int32_t k = 0; k < group.count; ++k) {
+    held += entries[k] * simulation->size;
+    if (group.first + k == player->share.rank) continue;
+    sent += entries[k] * simulation->size;
+    turns += ceil(entries[k] / (double)contribution_room(cluster->on_host, front));
+  }
+  player->sent += sent;
+  const double cleared =
+      (double)front->contribution_size * simulation->size * CLEARED_BYTE[cluster->on_host];
+  const double moves = (held + sent) * ASSEMBLED_BYTE[cluster->on_host];
+  const double messages = turns * transit(simulation, sent / turns);
+  if (cluster->on_host) return cleared + moves + messages;
+  return cleared + fmax(moves, messages) + fmin(moves, messages) / turns +
+         turns * (LAUNCH + QUEUED_COPY) +
+         (cluster->staged ? turns * LAUNCH + 2 * sent * STAGED_BYTE : 0);
 }
 
 /* The last of a group to arrive sets all of it going, at the pace of the slowest. */
@@ -154,11 +154,11 @@ static void copy_on_gpu(const struct simulation *simulation, struct player *play
   const bool staged = simulation->cluster->staged;
   const double crossing = (double)action->size * simulation->size * STAGED_BYTE;
   if (action->type == PACK || action->type == UNPACK) {
-    const struct sides sides = sides_for_solve(player->share.method, action->side);
-    const int32_t tiles = DIVIDE_UP(player->program.views[action->view].pivots, player->share.tile);
-    spend(player, IN_COPIES, QUEUED_COPY * (sides.end - sides.first) * (tiles + 2));
+    spend(player, IN_COPIES, QUEUED_COPY * (1 + method_is_ldlt(player->share.method)));
   } else if (staged && (action->type == TO_HOST || action->type == TO_DEVICE)) {
     spend(player, IN_COPIES, LAUNCH + crossing);
+  } else if (action->type == TO_HOST && action->name % MESSAGE_KINDS >= DIAGONAL_BLOCK) {
+    spend(player, IN_COPIES, LAUNCH - QUEUED_COPY); /* it waits for the packing */
   } else if (!staged && action->type == DOWNLOAD) {
     spend(player, IN_COPIES, fmax(player->bus_free - player->clock, 0) + QUEUED_COPY);
     player->bus_free = player->clock + crossing;

@@ -23,21 +23,20 @@ ilium_status stream_allocate(struct context *context, const struct share *share,
   if (picks + rows > INT32_MAX)
     return FAIL(context, ILIUM_RESOURCES,
                 "the children of one front have 2^31 rows; use another ordering, or one rank");
-  stream->place_count = 3 * picks + rows;
-  stream->places = NEW_ZEROED(context, int32_t, stream->place_count);
+  stream->child_places = NEW(context, int32_t, picks);
+  stream->sum_places = NEW(context, int32_t, picks);
+  stream->parent_places = NEW(context, int32_t, picks + rows);
   stream->runs = NEW(context, struct run, picks);
   stream->heads = NEW(context, int32_t, rows);
   stream->marks = NEW(context, int32_t, rows);
-  if (!stream->places || !stream->runs || !stream->heads || !stream->marks)
-    return OUT_OF_MEMORY(context);
-  stream->child_places = stream->places;
-  stream->sum_places = stream->places + picks;
-  stream->parent_places = stream->places + 2 * picks;
-  return ILIUM_OK;
+  const bool allocated = stream->child_places && stream->sum_places && stream->parent_places &&
+                         stream->runs && stream->heads && stream->marks;
+  return allocated ? ILIUM_OK : OUT_OF_MEMORY(context);
 }
 
 void stream_free(struct stream *stream) {
-  void *const arrays[] = {stream->places, stream->runs, stream->heads, stream->marks};
+  void *const arrays[] = {stream->child_places, stream->sum_places, stream->parent_places,
+                          stream->runs,         stream->heads,      stream->marks};
   for (int k = 0; k < COUNT_OF(arrays); ++k) memory_free(arrays[k]);
   *stream = (struct stream){0};
 }

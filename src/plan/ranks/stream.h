@@ -26,8 +26,6 @@ struct stream {
   /* By pick: its row within a column of the child and of the parent, and its place among the
    * distinct rows. Those are the last picks, which have only parent_places. */
   int32_t *child_places, *parent_places, *sum_places;
-  int32_t *places; /* the three lie in this one block */
-  int64_t place_count;
   int32_t first_distinct;
   int32_t *marks; /* by row of the parent's column */
 

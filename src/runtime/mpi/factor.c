@@ -6,8 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { PLACED_AT_ONCE = 4096 };
-
 /* Ranks on one machine would each find room, and be killed together once they all used it. */
 static ilium_status check_host_memory(struct member *member) {
   struct team *team = &member->team;
@@ -49,6 +47,7 @@ static ilium_status factor_forest(struct member *member, const struct command *c
   const struct device *device = &member->device;
   if (load->share.forest.n == 0) return ILIUM_OK;
   TRY(plan_forest(member));
+  load->top.script.is_written &= forest->plan.has_numbers;
   TRY(resident_matrix_set(device, device, &forest->matrix, load->values, &forest->resident_matrix));
   const struct replay_settings settings = {
       command->rules, command->compression, EXECUTOR_NATIVE, "", 0, command->format};
@@ -56,34 +55,16 @@ static ilium_status factor_forest(struct member *member, const struct command *c
                               &forest->factors, report);
 }
 
-static void place_entries(struct mover *mover) {
-  const struct member *member = mover->member;
-  const struct load *load = &member->load;
-  const struct top *top = &load->top;
-  mover_clear(mover, 0, load->share.panel_size);
-  mover_copy(mover, top->device_values, load->values + bytes_of(member, load->entries[0]),
-             bytes_of(member, load->entries[1]));
-  for (int64_t begin = 0, end = 0; begin < load->entries[1]; begin = end) {
-    const int64_t origin = top->destinations[begin] - top->places[begin];
-    while (end < MIN(load->entries[1], begin + PLACED_AT_ONCE) &&
-           top->destinations[end] - top->places[end] == origin)
-      ++end;
-    mover_add(mover,
-              (struct move){.to = (char *)top->device.factors.panels + bytes_of(member, origin),
-                            .from = top->device_values + bytes_of(member, begin),
-                            .to_places = top->device_places + begin,
-                            .count = (int32_t)(end - begin)});
-  }
-  mover_flush(mover);
-}
-
 /* A Cholesky that has failed in the forest is marked so in the top, which then computes nothing. */
 static ilium_status start_top(struct member *member, struct pivot_rules rules,
                               const struct factor_report *report) {
   struct load *load = &member->load;
   struct top *top = &load->top;
-  struct mover mover = {.member = member};
-  place_entries(&mover);
+  struct mover mover = {member, script_write(member)};
+  mover_copy(&mover, top->device_values, load->values + bytes_of(member, load->entries[0]),
+             bytes_of(member, load->entries[1]));
+  mover_run(&mover, top->script.clearing);
+  mover_run(&mover, top->script.placing);
   memset(top->records, 0, (size_t)top->record_bytes);
   for (int32_t k = 0; k < load->share.top_size; ++k) top->host.factors.sources[k] = k;
   top->host.report->indefinite = report->indefinite;

@@ -14,6 +14,7 @@
 #include "plan/ranks/stream.h"
 #include "runtime/mpi/mailbox.h"
 #include "runtime/mpi/nccl.h"
+#include "runtime/mpi/script.h"
 #include "runtime/mpi/slices.h"
 #include "runtime/mpi/timeline.h"
 #include "runtime/resident_matrix.h"
@@ -76,15 +77,7 @@ struct forest {
   bool compresses;
 };
 
-struct resident_stream {
-  struct stream list;
-  int32_t *places; /* on the device */
-};
-
-enum { MOST_MOVES = 2048 };
-
-/* An entry's offset in the arena is split at this bit, since a move's places have 32. */
-enum { PLACE_BITS = 30 };
+enum { BUFFERS = 4 };
 
 /* The spread fronts, or the bands. They are assembled and factored on the device, and swept on the
  * host, which has a second arena. Where the device is the host, the two share their arrays. */
@@ -95,17 +88,14 @@ struct top {
   struct blocks device_blocks;
   uint8_t *likely_pairs;
   int64_t *destinations; /* in the arena, by entry */
-  int32_t *places;       /* their low bits */
-  const int32_t *device_places;
   char *device_values;
-  struct move *moves, *device_moves;
+  struct script script;
+  struct stream stream;  /* room to list it */
   char *arena, *records; /* on the host; the second has the pivots and the report */
   char *device_records;
   int64_t record_bytes;
   struct live_batch *batch; /* on the device */
-  struct resident_stream outgoing, incoming;
-  char *buffer, *device_buffer; /* two buffers for contributions, past each arena */
-  int64_t buffer_size;
+  int64_t buffer_size;      /* of each of the BUFFERS past the arena */
   MPI_Request *requests;
   int32_t *request_tasks;
   int32_t *open_pieces; /* by task */
@@ -211,6 +201,24 @@ static inline int64_t buffer_length(const struct member *member, const struct sp
   return contribution_room(member->device.backend->on_host, front);
 }
 
+/* The offset of a turn's buffer, as if in the arena. */
+static inline int64_t buffer_for(const struct member *member, int64_t turn, bool leaves) {
+  return member->load.share.arena_size + (turn % 2 * 2 + leaves) * member->load.top.buffer_size;
+}
+
+static inline char *on_device(const struct member *member, int64_t offset) {
+  return (char *)member->load.top.device.factors.panels + bytes_of(member, offset);
+}
+
+static inline char *on_host(const struct member *member, int64_t offset) {
+  return member->load.top.arena + bytes_of(member, offset);
+}
+
+/* Where the transport takes a message from, or leaves it. */
+static inline char *in_transit(const struct member *member, int64_t offset) {
+  return (member->sends_from_device ? on_device : on_host)(member, offset);
+}
+
 /* Without help from the kernel or the network, MPI moves only a little of each message whenever
  * both ends call it. So a strip travels as several messages, side by side. */
 enum { PIECE_SIZE = 96 << 10, MOST_PIECES = 48 };
@@ -304,8 +312,12 @@ void way_free(struct vector_way *way);
 /* top.c */
 ilium_status top_load(struct member *member, const struct tree *tree);
 ilium_status top_allocate(struct member *member);
-int64_t top_bytes(const struct member *member); /* of each arena, with its buffer */
+int64_t top_bytes(const struct member *member); /* of each arena, with its buffers */
 void top_free(struct top *top);
+
+/* Room on the device for an array that the host will write, or the array itself. */
+ilium_status top_mirror(struct member *member, struct holding *holding, void *array, int64_t bytes,
+                        void *address);
 
 /* Runs the program to its end whatever fails, but computes nothing after any rank's failure.
  * `status` may be one already, and `done` is the part of the factorization that came before. */
@@ -316,18 +328,18 @@ ilium_status run_program(struct member *member, struct scheduler *scheduler, ili
 struct mover {
   struct member *member;
   ilium_status status;
-  int32_t count; /* of moves that wait */
 };
 
-void mover_add(struct mover *mover, struct move move);
-void mover_flush(struct mover *mover);
-void mover_clear(struct mover *mover, int64_t offset, int64_t size); /* in the device's arena */
+/* Both take some of the script's moves. */
+void mover_run(struct mover *mover, struct passage moves);
+void mover_run_as(struct mover *mover, ilium_scalar scalar, struct passage moves);
+
 void mover_copy(struct mover *mover, void *to, const void *from,
                 int64_t bytes); /* unless the same */
 void mover_finish(struct mover *mover);
 
 /* Adds the children's contributions to a spread front, with the rest of its group. */
-void assemble_front(struct mover *mover, const struct spread_front *front);
+void assemble_front(struct mover *mover, const struct spread_front *front, struct passage turns);
 
 struct scaled_rows {
   struct matrix_tables matrix;

@@ -9,7 +9,7 @@
  * of each block. */
 static void join_failures(struct member *member, const struct spread_front *front) {
   const struct process_grid *grid = &front->grid;
-  uint8_t *theirs = (uint8_t *)member->load.top.buffer;
+  uint8_t *theirs = (uint8_t *)on_host(member, buffer_for(member, 0, false));
   for (int32_t k = front->cells[LOWER].column; k < grid->pivot_blocks; k += grid->columns) {
     uint8_t *failed =
         member->load.top.host.factors.failed + front->first_pivot + block_begin(grid, k);

@@ -27,14 +27,10 @@ static void copy(struct runner *runner, const struct transfer *transfer) {
     runner->mover.status = ON(&runner->member->device, copy, transfer);
 }
 
-static char *on_device(const struct runner *runner, int64_t offset) {
-  return (char *)runner->top->device.factors.panels + bytes_of(runner->member, offset);
-}
-
 /* A message that leaves from the device need only have been written. */
 static void stage_message(struct runner *runner, const struct action *action) {
-  char *device = on_device(runner, action->offset);
-  char *host = runner->top->arena + bytes_of(runner->member, action->offset);
+  char *device = on_device(runner->member, action->offset);
+  char *host = on_host(runner->member, action->offset);
   const int64_t bytes = bytes_of(runner->member, action->size);
   if (action->type == TO_DEVICE && !runner->member->sends_from_device)
     mover_copy(&runner->mover, device, host, bytes);
@@ -50,46 +46,18 @@ static void download(struct runner *runner, int64_t offset, int64_t size) {
   if (member->device.backend->on_host ||
       !(member->sends_from_device || has_bands(&member->load.share)))
     return;
-  copy(runner, &(struct transfer){.to = runner->top->arena + bytes_of(member, offset),
-                                  .from = on_device(runner, offset),
+  copy(runner, &(struct transfer){.to = on_host(member, offset),
+                                  .from = on_device(member, offset),
                                   .bytes = bytes_of(member, size),
                                   .is_deferred = true});
 }
 
-/* Copies `rows` runs between their places, a pitch apart, and a message. Gives the end of the
- * message's. */
-static char *move_runs(struct runner *runner, bool packing, void *place, int64_t pitch,
-                       char *message, int64_t bytes, int64_t rows) {
-  const struct transfer in = {message, place, bytes, rows, bytes, pitch, false};
-  const struct transfer out = {place, message, bytes, rows, pitch, bytes, false};
-  copy(runner, packing ? &in : &out);
-  return message + bytes * rows;
-}
-
 /* All within the device, which the host need not wait for. */
-static void move_diagonal(struct runner *runner, const struct action *action) {
-  const struct factor_tables *factors = &runner->top->device.factors;
-  const struct front *view = &runner->member->load.program.views[action->view];
-  const struct sides sides = sides_for_solve(factors->method, action->side);
-  const int32_t first = view->first_pivot, width = view->pivots, tile = factors->tiling.tile;
-  const int64_t size = bytes_of(runner->member, 1);
-  const bool packing = action->type == PACK;
-  char *next = on_device(runner, action->offset);
-  for (int side = sides.first; side < sides.end; ++side)
-    for (int32_t column = 0; column < width; column += tile) {
-      const int64_t corner =
-          view->panels[side] + trapezoid_column(view->stride, tile, column) + column;
-      next = move_runs(runner, packing, on_device(runner, corner),
-                       trapezoid_stride(view->stride, tile, column) * size, next,
-                       (width - column) * size, MIN(tile, width - column));
-    }
-#define MOVE_RECORD(array, bytes)                                                                  \
-  move_runs(runner, packing, (char *)factors->array + first * (bytes), 0, next, width * (bytes), 1)
-  next = MOVE_RECORD(inverse_pivots, size);
-  next = MOVE_RECORD(sources, (int64_t)sizeof(int32_t));
-  if (!method_is_ldlt(factors->method)) return;
-  next = MOVE_RECORD(inverse_couplings, size);
-  MOVE_RECORD(paired, (int64_t)1);
+static void move_diagonal(struct runner *runner, int32_t task) {
+  const struct load *load = &runner->member->load;
+  const struct transfer pairs = pairs_in_transit(runner->member, &load->program.actions[task]);
+  mover_run_as(&runner->mover, ILIUM_FLOAT, runner->top->script.passages[task]);
+  if (method_is_ldlt(load->share.method)) copy(runner, &pairs);
 }
 
 /* NCCL takes the messages in the order of their tasks, which is the same at both ends. One that has
@@ -101,7 +69,7 @@ static void offer_next(struct runner *runner) {
   if (runner->is_offered || runner->pending == 0 || runner->top->open_pieces[runner->in_line] == 0)
     return;
   const struct action *action = &program->actions[runner->in_line];
-  const struct parcel none = {0}, parcel = {action->peer, on_device(runner, action->offset),
+  const struct parcel none = {0}, parcel = {action->peer, on_device(runner->member, action->offset),
                                             bytes_of(runner->member, action->size)};
   nccl_offer(runner->member->nccl, action->type == SEND ? parcel : none,
              action->type == SEND ? none : parcel, runner->mover.status);
@@ -115,13 +83,12 @@ static void post_pieces(struct runner *runner, int32_t task) {
   const struct action *action = &member->load.program.actions[task];
   const int tag = TAG_STRIPS + action->name % (1024 * SLOTS * MESSAGE_KINDS);
   const int pieces = runner->top->open_pieces[task];
-  char *arena = member->sends_from_device ? on_device(runner, 0) : runner->top->arena;
   const bool is_empty = action->type == SEND && runner->mover.status != ILIUM_OK;
   for (int piece = 0; piece < pieces; ++piece) {
     const int64_t first = action->size * piece / pieces;
     const int64_t bytes =
         is_empty ? 0 : bytes_of(member, action->size * (piece + 1) / pieces - first);
-    char *data = arena + bytes_of(member, action->offset + first);
+    char *data = in_transit(member, action->offset + first);
     runner->top->request_tasks[runner->pending] = task;
     runner->top->requests[runner->pending++] =
         action->type == SEND ? team_post_send(&member->team, action->peer, tag, data, bytes)
@@ -154,11 +121,12 @@ static void do_action(struct runner *runner, int32_t task) {
     return;
   }
   if (action->type == ASSEMBLE)
-    assemble_front(&runner->mover, &member->load.share.fronts[action->front]);
+    assemble_front(&runner->mover, &member->load.share.fronts[action->front],
+                   runner->top->script.passages[task]);
   if (action->type == TO_HOST || action->type == TO_DEVICE) stage_message(runner, action);
   if (action->type == DOWNLOAD) download(runner, action->offset, action->size);
-  if (action->type == CLEAR) mover_clear(&runner->mover, action->offset, action->size);
-  if (action->type == PACK || action->type == UNPACK) move_diagonal(runner, action);
+  if (action->type == CLEAR) mover_run(&runner->mover, runner->top->script.passages[task]);
+  if (action->type == PACK || action->type == UNPACK) move_diagonal(runner, task);
   if (action->type != JOIN)
     timeline_mark(&member->timeline, action->type == ASSEMBLE ? ASSEMBLING : COPYING);
   scheduler_finish(runner->scheduler, task);
@@ -271,7 +239,7 @@ ilium_status run_program(struct member *member, struct scheduler *scheduler, ili
   struct runner runner = {.member = member,
                           .top = &member->load.top,
                           .scheduler = scheduler,
-                          .mover = {member, status, 0}};
+                          .mover = {member, status}};
   struct live_batch batch = {0};
   memset(runner.top->open_pieces, 0, sizeof(int32_t) * (size_t)scheduler->unfinished);
   member->load.sent_bytes = member->load.batches = 0;

@@ -4,35 +4,11 @@
 
 enum { RECORD_ALIGNMENT = 64 };
 
-/* Room on the device for an array that the host keeps rewriting, or the array itself. */
-static ilium_status mirror(struct member *member, void *array, int64_t bytes, void *address) {
-  struct holding *tables = &member->load.top.tables;
+ilium_status top_mirror(struct member *member, struct holding *holding, void *array, int64_t bytes,
+                        void *address) {
   return member->device.backend->on_host
-             ? holding_share(tables, &member->device, array, bytes, address)
-             : holding_allocate(tables, &member->device, bytes, address);
-}
-
-static ilium_status load_stream(struct member *member, struct resident_stream *stream) {
-  TRY(stream_allocate(member->context, &member->load.share, &stream->list));
-  return mirror(member, stream->list.places,
-                stream->list.place_count * (int64_t)sizeof *stream->places, &stream->places);
-}
-
-static ilium_status load_moves(struct member *member) {
-  struct load *load = &member->load;
-  struct top *top = &load->top;
-  top->moves = NEW(member->context, struct move, MOST_MOVES);
-  top->places = NEW(member->context, int32_t, load->entries[1]);
-  if (!top->moves || !top->places) return OUT_OF_MEMORY(member->context);
-  for (int64_t e = 0; e < load->entries[1]; ++e)
-    top->places[e] = (int32_t)(top->destinations[e] & ((1 << PLACE_BITS) - 1));
-  TRY(holding_share(&top->tables, &member->device, top->places,
-                    load->entries[1] * (int64_t)sizeof *top->places, &top->device_places));
-  TRY(mirror(member, load->values + bytes_of(member, load->entries[0]),
-             bytes_of(member, load->entries[1]), &top->device_values));
-  TRY(mirror(member, top->moves, MOST_MOVES * (int64_t)sizeof *top->moves, &top->device_moves));
-  TRY(load_stream(member, &top->outgoing));
-  return load_stream(member, &top->incoming);
+             ? holding_share(holding, &member->device, array, bytes, address)
+             : holding_allocate(holding, &member->device, bytes, address);
 }
 
 static ilium_status load_tables(struct member *member) {
@@ -71,15 +47,18 @@ ilium_status top_load(struct member *member, const struct tree *tree) {
   const struct share *share = &member->load.share;
   const struct task_graph *graph = &member->load.program.graph;
   struct top *top = &member->load.top;
+  const int64_t *entries = member->load.entries;
   int64_t requests = 0; /* a program's, or a sweep's, which sends each block to all the group */
   for (int32_t task = 0; task < graph->count; ++task)
     requests += pieces_of(member, &member->load.program.actions[task]);
   for (int32_t s = 0; s < share->front_count; ++s) {
     const struct process_grid *grid = &share->fronts[s].grid;
     requests = MAX(requests, (int64_t)grid->pivot_blocks * grid->group.count);
-    top->buffer_size = MAX(top->buffer_size, 2 * buffer_length(member, &share->fronts[s]));
+    top->buffer_size = MAX(top->buffer_size, buffer_length(member, &share->fronts[s]));
   }
-  TRY(load_moves(member));
+  TRY(stream_allocate(context, share, &top->stream));
+  TRY(top_mirror(member, &top->tables, member->load.values + bytes_of(member, entries[0]),
+                 bytes_of(member, entries[1]), &top->device_values));
   top->jobs = NEW_ZEROED(context, struct job, graph->count);
   top->likely_pairs = NEW(context, uint8_t, share->top_size);
   top->requests = memory_allocate(context, requests, sizeof(MPI_Request));
@@ -115,11 +94,12 @@ static int64_t lay_out_numbers(const struct member *member, char *arena, char *r
 }
 
 int64_t top_bytes(const struct member *member) {
-  return bytes_of(member, member->load.share.arena_size + member->load.top.buffer_size);
+  return bytes_of(member, member->load.share.arena_size + BUFFERS * member->load.top.buffer_size);
 }
 
 static void release_numbers(struct top *top) {
   holding_release(&top->numbers);
+  script_free(&top->script);
   memory_free(top->records);
   top->arena = top->records = NULL;
 }
@@ -137,21 +117,17 @@ ilium_status top_allocate(struct member *member) {
     TRY(holding_allocate(&top->numbers, &member->device, arena_bytes, &device_arena));
     TRY(holding_allocate(&top->numbers, &member->device, top->record_bytes, &top->device_records));
   }
-  top->buffer = top->arena + bytes_of(member, member->load.share.arena_size);
-  top->device_buffer = device_arena + (top->buffer - top->arena);
   lay_out_numbers(member, top->arena, top->records, &top->host);
   lay_out_numbers(member, device_arena, top->device_records, &top->device);
-  return ILIUM_OK;
+  return script_allocate(member);
 }
 
 void top_free(struct top *top) {
   release_numbers(top);
   holding_release(&top->tables);
-  stream_free(&top->outgoing.list);
-  stream_free(&top->incoming.list);
-  void *const arrays[] = {top->jobs,      top->likely_pairs, top->destinations,  top->places,
-                          top->moves,     top->requests,     top->request_tasks, top->open_pieces,
-                          top->completed, top->arrivals};
+  stream_free(&top->stream);
+  void *const arrays[] = {top->jobs,          top->likely_pairs, top->destinations, top->requests,
+                          top->request_tasks, top->open_pieces,  top->completed,    top->arrivals};
   for (int k = 0; k < COUNT_OF(arrays); ++k) memory_free(arrays[k]);
   *top = (struct top){0};
 }

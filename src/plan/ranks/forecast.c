@@ -253,6 +253,7 @@ static ilium_status simulate(struct simulation *simulation, struct assignment *a
                              int64_t entries) {
   const struct cluster *cluster = simulation->cluster;
   if (!simulation->players || !simulation->tallies) return OUT_OF_MEMORY(simulation->context);
+  assignment->rates = rates_of(cluster->machine, cluster->on_host, assignment->method);
   TRY(assign_fronts(simulation->context, cluster->mapping, cluster->ranks, assignment));
   const double dealing = (double)entries / cluster->ranks *
                          fmax(DEALT_ENTRY / cluster->threads, DEALT_BYTE * simulation->size);

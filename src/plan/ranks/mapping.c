@@ -1,8 +1,10 @@
-/* The 3D mapping is Sao, Li and Vuduc's: a group of ranks is halved, and the fewest fronts are
- * spread over all of it that let the subtrees below them be dealt evenly to the halves. The flat
+/* The 3D mapping is Sao, Li and Vuduc's: a group of ranks is halved, some fronts are spread over
+ * all of it, and the subtrees below them are dealt to the halves. How many are spread is judged by
+ * mapping the halves on trial, since subtrees of equal work need not divide equally well. The flat
  * mapping spreads every front over all ranks, but for small subtrees, which are dealt in turn. */
 #include "plan/ranks/mapping.h"
 
+#include "plan/ranks/grid.h"
 #include "schedule/heap.h"
 #include "support/memory.h"
 #include "support/numbers.h"
@@ -13,8 +15,17 @@
 /* Work is counted in multiply-adds. An entry of a front costs some, and so does a front itself. */
 static const double ENTRY_WORK = 20, FRONT_WORK = 1e4;
 
-/* A spread front takes this much longer than its share, and waits for a round of messages. */
-static const double SPREAD_SLOWDOWN = 1.5, SPREAD_LATENCY = 4e5;
+/* An entry of a spread front is assembled at the cost of so many ordinary ones, and its busiest
+ * rank has this part of a turn of block columns more than the mean. The front and each of its
+ * pivots also wait some microseconds for messages. */
+static const double SPREAD_ENTRY = 7, UNEVEN_TURN = 0.5, FRONT_LATENCY = 50, PIVOT_LATENCY = 1;
+
+/* A split is judged by trials of this many levels of splits. Below them, each takes the halves for
+ * perfect. A group tries this many splits, or none among more subtrees than this. */
+enum { TRIAL_LEVELS = 2, MOST_TRIALS = 12, MOST_TRIED_SUBTREES = 256 };
+
+/* Nor does it try those along a chain, while one subtree has this much of the work. */
+static const double LOPSIDED = 0.75;
 
 /* The search for a better split ends when it could gain less than this part of the time. */
 static const double WORTHWHILE_GAIN = 0.005;
@@ -35,7 +46,9 @@ struct mapper {
   struct context *context;
   const struct tree *tree;
   struct node *nodes;
-  struct group *groups;
+  struct group *groups; /* NULL in a trial */
+  struct rates rates;
+  int trial_levels;
 };
 
 static double front_work(const struct tree *tree, int32_t f) {
@@ -90,67 +103,107 @@ static ilium_status deal(struct context *context, struct heap *set, const struct
   return ILIUM_OK;
 }
 
-/* How many times the heaviest subtree's root is best spread. `set` is used up. */
-static ilium_status count_spread(const struct mapper *mapper, struct heap *set, struct heap *spare,
-                                 const struct group halves[2], int32_t *best_count) {
-  const int32_t ranks = halves[0].count + halves[1].count;
-  double below = 0, spread_time = 0, best = INFINITY;
-  for (int64_t k = 0; k < set->count; ++k) below += set->entries[k].key;
-  for (int32_t count = 0;; ++count) {
-    double time = set->count > 0 ? set->entries[0].key / halves[0].count : 0;
-    if (time < below / ranks) {
-      TRY(copy_set(mapper->context, set, spare));
-      TRY(deal(mapper->context, spare, halves, NULL, &time));
-    }
-    if (spread_time + time < best) {
-      best = spread_time + time;
-      *best_count = count;
-    }
-    if (set->count == 0 || spread_time + below / ranks > best * (1 - WORTHWHILE_GAIN))
-      return ILIUM_OK;
-    const int32_t f = heap_pop(set).item;
-    below -= front_work(mapper->tree, f);
-    spread_time += SPREAD_SLOWDOWN * front_work(mapper->tree, f) / ranks + SPREAD_LATENCY;
-    TRY(add_children(mapper, f, set));
-  }
+/* Each of its updates is a block deep, and stores its entries again. */
+static double spread_time(const struct mapper *mapper, int32_t f, struct group group) {
+  const struct rates *rates = &mapper->rates;
+  const struct process_grid grid = grid_of(mapper->tree, f, group, rates->tile);
+  const double rows = grid.size, assembly = SPREAD_ENTRY * rates->entry * rows * rows / 2;
+  const double updates = front_work(mapper->tree, f) * (1 + rates->entry / grid.width);
+  const double excess = 1 + UNEVEN_TURN * grid.columns / grid.blocks;
+  return excess * (updates + assembly) / group.count +
+         (FRONT_LATENCY + PIVOT_LATENCY * grid.pivots) * rates->microsecond;
 }
 
-static ilium_status split_set(const struct mapper *mapper, struct heap *set, struct group group,
-                              const struct group halves[2], struct heap dealt[2]) {
-  int32_t count = 0;
-  double time = 0;
-  TRY(copy_set(mapper->context, set, &dealt[0]));
-  TRY(count_spread(mapper, &dealt[0], &dealt[1], halves, &count));
-  dealt[0].count = dealt[1].count = 0;
-  while (count-- > 0) {
-    const int32_t f = heap_pop(set).item;
-    mapper->groups[f] = group;
-    TRY(add_children(mapper, f, set));
-  }
-  return deal(mapper->context, set, halves, dealt, &time);
+/* Spreads the root of the heaviest subtree, and adds its time. */
+static ilium_status spread_root(const struct mapper *mapper, struct heap *set, struct group group,
+                                double *time) {
+  const int32_t f = heap_pop(set).item;
+  if (mapper->groups) mapper->groups[f] = group;
+  *time += spread_time(mapper, f, group);
+  return add_children(mapper, f, set);
 }
 
-static ilium_status map_set(const struct mapper *mapper, struct heap *set, struct group group) {
-  if (group.count == 1 || set->count == 0) {
-    for (int64_t k = 0; k < set->count; ++k) mapper->groups[set->entries[k].item] = group;
-    return ILIUM_OK;
-  }
+static ilium_status map_set(const struct mapper *mapper, struct heap *set, struct group group,
+                            double *time);
+
+/* Empties a set into the halves, maps those or takes them for perfect, and gives the later's time.
+ */
+static ilium_status map_halves(const struct mapper *mapper, struct heap *set, struct group group,
+                               bool are_perfect, double *time) {
   const int32_t larger = DIVIDE_UP(group.count, 2);
   const struct group halves[2] = {{group.first, larger},
                                   {group.first + larger, group.count - larger}};
   struct heap dealt[2] = {{0}, {0}};
-  ilium_status status = split_set(mapper, set, group, halves, dealt);
-  for (int half = 0; half < 2; ++half) {
-    if (status == ILIUM_OK) status = map_set(mapper, &dealt[half], halves[half]);
+  double times[2] = {0, 0};
+  ilium_status status = deal(mapper->context, set, halves, are_perfect ? NULL : dealt, time);
+  for (int half = 0; half < 2 && !are_perfect; ++half) {
+    if (status == ILIUM_OK) status = map_set(mapper, &dealt[half], halves[half], &times[half]);
     heap_free(&dealt[half]);
+    *time = fmax(times[0], times[1]);
   }
   return status;
+}
+
+/* How many times the heaviest subtree's root is best spread. `set` is used up. */
+static ilium_status count_spread(const struct mapper *mapper, struct heap *set, struct heap *spare,
+                                 struct group group, int32_t *best_count) {
+  struct mapper trial = *mapper;
+  const bool tries =
+      trial.trial_levels-- > 0 && group.count > 2 && set->count <= MOST_TRIED_SUBTREES;
+  double below = 0, above = 0, best = INFINITY;
+  trial.groups = NULL;
+  for (int64_t k = 0; k < set->count; ++k) below += set->entries[k].key;
+  for (int32_t count = 0, trials = 0;; ++count) {
+    const double heaviest = set->count > 0 ? set->entries[0].key : 0;
+    double time = heaviest / DIVIDE_UP(group.count, 2);
+    if (tries && count > 0 && heaviest > LOPSIDED * MAX(below, 0)) {
+      time = INFINITY;
+    } else if (tries ? above + time < best : time < below / group.count) {
+      TRY(copy_set(mapper->context, set, spare));
+      TRY(map_halves(&trial, spare, group, !tries, &time));
+      trials += tries;
+    }
+    if (above + time < best) {
+      best = above + time;
+      *best_count = count;
+    }
+    if (set->count == 0 || trials == MOST_TRIALS ||
+        above + below / group.count > best * (1 - WORTHWHILE_GAIN))
+      return ILIUM_OK;
+    below -= front_work(mapper->tree, set->entries[0].item);
+    TRY(spread_root(&trial, set, group, &above));
+  }
+}
+
+/* Empties the set, and gives the time at which the group would end. */
+static ilium_status map_set(const struct mapper *mapper, struct heap *set, struct group group,
+                            double *time) {
+  *time = 0;
+  if (group.count == 1 || set->count == 0) {
+    for (int64_t k = 0; k < set->count; ++k) {
+      if (mapper->groups) mapper->groups[set->entries[k].item] = group;
+      *time += set->entries[k].key;
+    }
+    return ILIUM_OK;
+  }
+  struct heap copies[2] = {{0}, {0}};
+  int32_t count = 0;
+  double above = 0;
+  ilium_status status = copy_set(mapper->context, set, &copies[0]);
+  if (status == ILIUM_OK) status = count_spread(mapper, &copies[0], &copies[1], group, &count);
+  heap_free(&copies[0]);
+  heap_free(&copies[1]);
+  TRY(status);
+  while (count-- > 0) TRY(spread_root(mapper, set, group, &above));
+  TRY(map_halves(mapper, set, group, false, time));
+  *time += above;
+  return ILIUM_OK;
 }
 
 static ilium_status map_by_halves(const struct mapper *mapper, int32_t ranks) {
   struct heap roots = {0};
   ilium_status status = add_children(mapper, mapper->tree->front_count, &roots);
-  if (status == ILIUM_OK) status = map_set(mapper, &roots, (struct group){0, ranks});
+  if (status == ILIUM_OK) status = map_set(mapper, &roots, (struct group){0, ranks}, &(double){0});
   heap_free(&roots);
   return status;
 }
@@ -166,10 +219,16 @@ static void map_flat(const struct mapper *mapper, int32_t ranks) {
   }
 }
 
-static ilium_status map_fronts(struct context *context, const struct tree *tree,
-                               enum mapping mapping, int32_t ranks, struct group *groups) {
-  const struct mapper mapper = {context, tree,
-                                NEW_ZEROED(context, struct node, tree->front_count + 1), groups};
+static ilium_status map_fronts(struct context *context, const struct assignment *assignment,
+                               enum mapping mapping, int32_t ranks) {
+  const struct tree *tree = assignment->tree;
+  struct group *groups = assignment->groups;
+  const struct mapper mapper = {.context = context,
+                                .tree = tree,
+                                .nodes = NEW_ZEROED(context, struct node, tree->front_count + 1),
+                                .groups = groups,
+                                .rates = assignment->rates,
+                                .trial_levels = TRIAL_LEVELS};
   if (!mapper.nodes) return OUT_OF_MEMORY(context);
   memset(groups, 0, sizeof *groups * (size_t)tree->front_count);
   weigh_subtrees(&mapper);
@@ -199,7 +258,7 @@ ilium_status assign_fronts(struct context *context, enum mapping mapping, int32_
   for (int32_t f = 0; f < tree->front_count; ++f)
     for (int32_t k = tree->pivot_starts[f]; k < tree->pivot_starts[f + 1]; ++k)
       assignment->front_of[k] = f;
-  return map_fronts(context, tree, mapping, ranks, assignment->groups);
+  return map_fronts(context, assignment, mapping, ranks);
 }
 
 void assignment_free(struct assignment *assignment) {

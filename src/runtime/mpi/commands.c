@@ -163,6 +163,8 @@ static ilium_status plan(struct peers *peers, const struct plan_request *request
   TRY(give(peers, (struct call){.request = request, .layout = layout},
            (struct command){.kind = DO_LOAD,
                             .driven = request->machine.capacity,
+                            .rates = rates_of(&request->machine, peers->device->backend->on_host,
+                                              layout->method),
                             .scalar = layout->scalar,
                             .compresses = request->compresses,
                             .has_slices = peers->slices,

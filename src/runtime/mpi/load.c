@@ -248,7 +248,9 @@ static ilium_status load_together(struct loader *loader, const struct command *c
 
 ilium_status member_load(struct member *member, const struct command *command) {
   struct loader loader = {.member = member,
-                          .assignment = {.method = command->method, .scalar = command->scalar}};
+                          .assignment = {.method = command->method,
+                                         .scalar = command->scalar,
+                                         .rates = command->rates}};
   load_free(&member->load);
   if (!command->has_slices) slices_close(member);
   const ilium_status status = load_together(&loader, command);

@@ -48,7 +48,8 @@ struct command {
   struct milestone milestone;
   struct team_choices choices;
   struct capacity driven; /* its strategy and priority */
-  ilium_scalar scalar;    /* of the panels */
+  struct rates rates;
+  ilium_scalar scalar; /* of the panels */
   bool compresses, has_slices;
   enum method method;
   int32_t n, front_count;

@@ -137,7 +137,8 @@ static void cluster_piece(struct workspace *workspace, void *argument, int piece
     grow_cluster(c, &fringe, cluster);
   }
   c->cluster_starts[piece + 1] = cluster_count;
-  c->entry_starts[piece + 1] = entries + 1;
+  /* Each later member of a cluster has an edge within it, which both its ends list. */
+  c->entry_starts[piece + 1] = entries - 2 * (int64_t)(count - cluster_count) + 1;
 }
 
 static void renumber_piece(struct workspace *workspace, void *argument, int piece) {

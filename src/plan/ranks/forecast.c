@@ -238,7 +238,7 @@ static ilium_status enter(struct simulation *simulation, const struct assignment
   const struct share *share = &player->share;
   TRY(share_build(context, assignment, cluster->machine, rank, &player->share));
   TRY(play_forest(simulation, player));
-  TRY(program_build(context, share, cluster->machine, &player->program));
+  TRY(program_build(context, share, cluster->machine, cluster->on_host, &player->program));
   TRY(scheduler_start(context, &player->program, cluster->machine, &player->scheduler));
   TRY(stream_allocate(context, share, &player->stream));
   player->messages = NEW(context, struct message, player->program.graph.count);

@@ -24,8 +24,9 @@ static const double SPREAD_ENTRY = 7, UNEVEN_TURN = 0.5, FRONT_LATENCY = 50, PIV
  * perfect. A group tries this many splits, or none among more subtrees than this. */
 enum { TRIAL_LEVELS = 2, MOST_TRIALS = 12, MOST_TRIED_SUBTREES = 256 };
 
-/* Nor does it try those along a chain, while one subtree has this much of the work. */
-static const double LOPSIDED = 0.75;
+/* A split is lopsided if one subtree has this much of the work. Those along a chain are not tried.
+ * Any other counts as this many times slower, since ranks are also there to share the memory. */
+static const double LOPSIDED = 0.75, LOPSIDED_PENALTY = 2;
 
 /* The search for a better split ends when it could gain less than this part of the time. */
 static const double WORTHWHILE_GAIN = 0.005;
@@ -156,13 +157,15 @@ static ilium_status count_spread(const struct mapper *mapper, struct heap *set, 
   for (int32_t count = 0, trials = 0;; ++count) {
     const double heaviest = set->count > 0 ? set->entries[0].key : 0;
     double time = heaviest / DIVIDE_UP(group.count, 2);
-    if (tries && count > 0 && heaviest > LOPSIDED * MAX(below, 0)) {
+    const bool is_lopsided = set->count > 0 && heaviest > LOPSIDED * below;
+    if (tries && count > 0 && is_lopsided) {
       time = INFINITY;
     } else if (tries ? above + time < best : time < below / group.count) {
       TRY(copy_set(mapper->context, set, spare));
       TRY(map_halves(&trial, spare, group, !tries, &time));
       trials += tries;
     }
+    if (is_lopsided) time *= LOPSIDED_PENALTY;
     if (above + time < best) {
       best = above + time;
       *best_count = count;

@@ -10,8 +10,9 @@
 #include "plan/ranks/views.h"
 #include "support/memory.h"
 
-/* Strips are broadcast down a tree in which a rank sends to this many others. */
-enum { FAN_OUT = 4 };
+/* Strips are broadcast down a tree in which a rank sends to this many others. A GPU's rank passes
+ * them on during its batches, so its tree may be deeper, which leaves each link less to carry. */
+enum { HOST_FAN_OUT = 4, GPU_FAN_OUT = 2 };
 
 struct lister {
   struct context *context;
@@ -20,6 +21,7 @@ struct lister {
   struct program *program;
   int32_t (*updates)[2]; /* by strip and side: the latest task that wrote it */
 
+  int32_t fan_out;
   int32_t *route; /* room for the ranks of a broadcast */
 
   /* The step that is being listed. */
@@ -160,7 +162,7 @@ static ilium_status add_broadcast(const struct lister *lister, int side, int32_t
   while (own < count && lister->route[own] != lister->share->rank) ++own;
   if (own == count) return ILIUM_OK;
   struct action message = {.type = own == 0 ? TO_HOST : RECEIVE,
-                           .peer = lister->route[MAX(own - 1, 0) / FAN_OUT],
+                           .peer = lister->route[MAX(own - 1, 0) / lister->fan_out],
                            .name = strip_name(lister, side, row, lister->share->rank),
                            .offset = strip_place(lister, side, row),
                            .size =
@@ -168,7 +170,8 @@ static ilium_status add_broadcast(const struct lister *lister, int side, int32_t
   TRY(add_action(lister, message, own == 0 ? *ready : lister->slot_free));
   const int32_t on_hand = latest_task(lister);
   message.type = SEND;
-  for (int32_t next = own * FAN_OUT + 1; next < MIN(count, (own + 1) * FAN_OUT + 1); ++next) {
+  for (int32_t next = own * lister->fan_out + 1; next < MIN(count, (own + 1) * lister->fan_out + 1);
+       ++next) {
     message.peer = lister->route[next];
     message.name = strip_name(lister, side, row, message.peer);
     TRY(add_action(lister, message, on_hand));
@@ -383,7 +386,7 @@ static ilium_status list_fronts(struct lister *lister) {
 }
 
 ilium_status program_build(struct context *context, const struct share *share,
-                           const struct machine *machine, struct program *program) {
+                           const struct machine *machine, bool on_host, struct program *program) {
   *program = (struct program){0};
   if (has_bands(share)) return program_list_bands(context, share, machine, program);
   const int32_t ranks =
@@ -394,6 +397,7 @@ ilium_status program_build(struct context *context, const struct share *share,
                           .program = program,
                           .updates =
                               memory_allocate(context, share->strip_count, sizeof *lister.updates),
+                          .fan_out = on_host ? HOST_FAN_OUT : GPU_FAN_OUT,
                           .route = NEW(context, int32_t, ranks)};
   const ilium_status status = list_fronts(&lister);
   memory_free(lister.updates);

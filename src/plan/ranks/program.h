@@ -66,7 +66,7 @@ struct program {
 
 /* The caller frees the program, after a failure too. */
 ilium_status program_build(struct context *context, const struct share *share,
-                           const struct machine *machine, struct program *program);
+                           const struct machine *machine, bool on_host, struct program *program);
 void program_free(struct program *program);
 
 /* The parts of program_build. The first appends a task that waits for another, or for NO_TASK. */

@@ -115,26 +115,33 @@ static void copy_pivots(const struct builder *builder) {
   }
 }
 
-static void copy_borders(const struct builder *builder) {
+/* A subtree's fronts follow its root here, and its positions are consecutive in both trees. */
+static ilium_status copy_borders(const struct builder *builder) {
   const struct tree *tree = builder->tree;
   struct share *share = builder->share;
   struct tree *forest = &share->forest;
-  for (int32_t f = tree->front_count - 1, copy = share->forest_pivots; f >= 0; --f) {
+  int32_t *copies = NEW(builder->context, int32_t, share->top_size); /* of the root's border */
+  if (!copies) return OUT_OF_MEMORY(builder->context);
+  for (int32_t f = tree->front_count - 1, copy = share->forest_pivots, end = 0; f >= 0; --f) {
     if (!is_held(builder, f, false)) continue;
     const int32_t own = share->held[f], parent = forest->parent[own];
+    const int32_t shift = forest->pivot_starts[own] - tree->pivot_starts[f];
     int32_t *border = forest->borders + forest->border_starts[own];
     share->roots[own] = parent < 0 ? own : share->roots[parent];
+    if (parent < 0) end = tree->pivot_starts[f + 1];
     for (int32_t k = 0; k < tree_border_size(tree, f); ++k) {
       const int32_t position = tree->borders[tree->border_starts[f] + k];
       if (parent >= 0) {
-        border[k] = share_forest_position(share, builder->assignment, f, position);
+        border[k] = position < end ? position + shift : copies[top_position(builder, position)];
         continue;
       }
       share->forest_positions[copy] = position;
       share->originals[copy - share->forest_pivots] = top_position(builder, position);
-      border[k] = copy++;
+      border[k] = copies[top_position(builder, position)] = copy++;
     }
   }
+  memory_free(copies);
+  return ILIUM_OK;
 }
 
 /* Smaller groups go first, so that the halves of a group work side by side. */
@@ -255,7 +262,7 @@ ilium_status share_build(struct context *context, const struct assignment *assig
   TRY(count_fronts(&builder));
   TRY(list_fronts(&builder));
   copy_pivots(&builder);
-  copy_borders(&builder);
+  TRY(copy_borders(&builder));
   TRY(list_children(&builder));
   TRY(stack_positions(&builder));
   return share_lay_out_arena(context, share);

@@ -4,6 +4,7 @@
 #include "support/memory.h"
 
 #include <dlfcn.h>
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,7 +102,15 @@ static ilium_status obey(struct member *member, const struct command *command) {
   return status;
 }
 
+/* OpenMP's idle threads would spin on the cores that the lenders now need. */
+static void return_cores(struct member *member) {
+  if (!member->has_borrowed || member->crew.kept > 1) return;
+  (void)omp_pause_resource(omp_pause_soft, omp_get_initial_device());
+  member->has_borrowed = false;
+}
+
 static void announce(struct member *member, struct command *command) {
+  return_cores(member);
   command->threads = member->context->threads;
   command->milestone = progress_milestone(member);
   command->arrays_in_use = member->slices.in_use;
@@ -157,6 +166,11 @@ static ilium_status place(struct peers *peers, struct team_choices choices) {
   return give(peers, (struct call){0}, (struct command){.kind = DO_PLACE, .choices = choices});
 }
 
+static bool has_one_order(const struct layout *layout) {
+  return layout->n == 0 ||
+         memcmp(layout->rows, layout->columns, sizeof *layout->rows * (size_t)layout->n) == 0;
+}
+
 static ilium_status plan(struct peers *peers, const struct plan_request *request,
                          const struct layout *layout, bool *compresses) {
   const struct tree *tree = request->tree;
@@ -168,6 +182,7 @@ static ilium_status plan(struct peers *peers, const struct plan_request *request
                             .scalar = layout->scalar,
                             .compresses = request->compresses,
                             .has_slices = peers->slices,
+                            .has_one_order = has_one_order(layout),
                             .method = layout->method,
                             .n = tree->n,
                             .front_count = tree->front_count,
@@ -210,6 +225,7 @@ static void lend_cores(struct peers *peers, bool starts) {
   member->context->threads /= member->crew.kept;
   member->crew.kept = starts && member->may_borrow ? member->team.lenders : 1;
   member->context->threads *= member->crew.kept;
+  member->has_borrowed |= member->crew.kept > 1;
 }
 
 static void drop_view(struct peers *peers) {

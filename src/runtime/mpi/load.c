@@ -150,16 +150,18 @@ static ilium_status plan_share(struct loader *loader, const struct command *comm
                     &loader->assignment));
   TRY(share_build(member->context, &loader->assignment, &member->machine, member->team.rank,
                   &load->share));
-  TRY(program_build(member->context, &load->share, &member->machine, &load->program));
+  TRY(program_build(member->context, &load->share, &member->machine,
+                    member->device.backend->on_host, &load->program));
   return list_owned(member, &loader->assignment);
 }
 
-static ilium_status deal_positions(struct loader *loader) {
+static ilium_status deal_positions(struct loader *loader, const struct command *command) {
   struct member *member = loader->member;
   const struct layout *layout = is_leader(member) ? member->call.layout : &(struct layout){0};
   const struct pattern whole =
       is_leader(member) ? *member->call.request->rows : (struct pattern){0};
-  for (int by = BY_ROWS; by <= BY_COLUMNS; ++by)
+  const int last = command->has_one_order ? BY_ROWS : BY_COLUMNS;
+  for (int by = BY_ROWS; by <= last; ++by)
     TRY(find_way(member, &loader->assignment, by == BY_ROWS ? layout->rows : layout->columns,
                  &member->load.ways[by], &loader->positions[by]));
   struct dealer dealer = {.assignment = &loader->assignment,
@@ -168,8 +170,7 @@ static ilium_status deal_positions(struct loader *loader) {
                                                                        .starts = whole.starts,
                                                                        .columns = whole.indices}),
                           .row_position = loader->positions[BY_ROWS]};
-  TRY(reach_columns(member, loader->positions[BY_COLUMNS], sizeof(int32_t),
-                    &dealer.column_position));
+  TRY(reach_columns(member, loader->positions[last], sizeof(int32_t), &dealer.column_position));
   TRY(plan_dealing(member, &dealer));
   TRY(team_agree(&member->team, allocate_lists(loader)));
   deal(member, loader->rows, sizeof(int32_t), fill_rows, &dealer);
@@ -238,7 +239,7 @@ static ilium_status load_together(struct loader *loader, const struct command *c
   struct team *team = &member->team;
   TRY((command->blocks.grid.band_count > 0 ? share_grid : share_tree)(loader, command));
   TRY(team_agree(team, team->error ? ILIUM_OK : plan_share(loader, command)));
-  TRY(deal_positions(loader));
+  TRY(deal_positions(loader, command));
   TRY(team_agree(team, team->error ? ILIUM_OK : take_entries(loader)));
   int compresses = member->load.forest.factors.compresses;
   team_reduce(team, &compresses, 1, MPI_INT, MPI_MAX);

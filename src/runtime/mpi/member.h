@@ -50,7 +50,7 @@ struct command {
   struct capacity driven; /* its strategy and priority */
   struct rates rates;
   ilium_scalar scalar; /* of the panels */
-  bool compresses, has_slices;
+  bool compresses, has_slices, has_one_order;
   enum method method;
   int32_t n, front_count;
   int64_t border_count, device_limit;
@@ -139,7 +139,7 @@ struct load {
   struct forest forest;
   struct top top;
   struct dealing dealing;
-  struct vector_way ways[2]; /* by rows, and by columns */
+  struct vector_way ways[2]; /* by rows, and by columns unless they have the same order */
   struct sweep_room room;
   int64_t entries[2]; /* of the forest, and of the top */
   char *values;
@@ -182,9 +182,9 @@ struct member {
   struct machine machine;
   int mapping; /* the option, as it was at the analysis */
   bool sends_from_device;
-  struct nccl *nccl; /* NULL where MPI carries the tiles */
-  bool may_borrow;   /* the lenders' cores, in this call */
-  bool is_obeying;   /* a command or an errand is under way */
+  struct nccl *nccl;             /* NULL where MPI carries the tiles */
+  bool may_borrow, has_borrowed; /* the lenders' cores: in this call, and since the last command */
+  bool is_obeying;               /* a command or an errand is under way */
   struct listener listener;
   struct slices slices;
   void *view[3]; /* on the leader: the caller's arrays, until its solver has read them */
@@ -196,6 +196,10 @@ static inline bool is_leader(const struct member *member) { return member->team.
 
 static inline int64_t bytes_of(const struct member *member, int64_t scalars) {
   return scalars * (int64_t)scalar_size(member->load.share.scalar);
+}
+
+static inline const struct vector_way *way_of(const struct load *load, int by) {
+  return &load->ways[load->ways[by].held_places ? by : BY_ROWS];
 }
 
 static inline int64_t buffer_length(const struct member *member, const struct spread_front *front) {

@@ -37,7 +37,7 @@ static int end_of(const struct command *command, bool inward) {
  * unknown of every vector. */
 static void sort_vectors(const struct member *member, const struct command *command, bool inward) {
   const int by = end_of(command, inward);
-  const int32_t *places = member->load.ways[by].held_places;
+  const int32_t *places = way_of(&member->load, by)->held_places;
   const double *scales = own_part(member, command->scales[by]);
   const int64_t n = member->load.held_count, count = command->count;
   const bool conjugated = command->orientation.conjugated;
@@ -77,8 +77,8 @@ static ilium_status sweep_packet(struct member *member, const struct command *co
   const int64_t count = command->count, owned = load->owned_count;
   const int64_t n = load->share.forest.n, pivots = load->share.forest_pivots;
   const int32_t *originals = load->share.originals, *owned_top = load->owned_top;
-  const int32_t *in = load->ways[end_of(command, true)].owned_places;
-  const int32_t *out = load->ways[end_of(command, false)].owned_places;
+  const int32_t *in = way_of(load, end_of(command, true))->owned_places;
+  const int32_t *out = way_of(load, end_of(command, false))->owned_places;
   scalar *packet = (scalar *)load->room.owned, *forest = (scalar *)load->room.forest;
   scalar *sums = (scalar *)load->room.sums, *known = (scalar *)load->room.known;
   memset(sums, 0, sizeof *sums * (size_t)(load->share.top_size * count));
@@ -112,8 +112,8 @@ static ilium_status sweep_packet(struct member *member, const struct command *co
 
 ilium_status TYPED(substitute_together)(struct member *member, const struct command *command) {
   const struct sweep_room *room = &member->load.room;
-  const struct vector_way *in = &member->load.ways[end_of(command, true)];
-  const struct vector_way *out = &member->load.ways[end_of(command, false)];
+  const struct vector_way *in = way_of(&member->load, end_of(command, true));
+  const struct vector_way *out = way_of(&member->load, end_of(command, false));
   const int64_t row = bytes_of(member, command->count);
   sort_vectors(member, command, true);
   team_trade(&member->team, room->held, in->held_starts, room->owned, in->owned_starts, row);

@@ -183,10 +183,19 @@ void team_scatter(struct team *team, const void *whole, const int64_t *starts, i
     team_receive(team, LEADER, TAG_PACKET, own, bytes);
     return;
   }
-  for (int rank = 1; rank < team->count; ++rank)
-    team_send(team, rank, TAG_PACKET, (const char *)whole + starts[rank] * size,
-              (starts[rank + 1] - starts[rank] + more) * size);
-  memcpy(own, whole, (size_t)bytes);
+  /* Within a machine it is the receivers that copy, so all parts are posted at once. */
+  for (int64_t done = 0, posted = 1; posted > 0; done += PIECE_BYTES) {
+    posted = 0;
+    for (int rank = 1; rank < team->count && !team->error; ++rank) {
+      const int64_t left = (starts[rank + 1] - starts[rank] + more) * size - done;
+      if (left > 0)
+        CALL(team, MPI_Isend((const char *)whole + starts[rank] * size + done,
+                             (int)MIN(left, PIECE_BYTES), MPI_BYTE, rank, TAG_PACKET, team->ranks,
+                             &team->requests[posted++]));
+    }
+    if (done == 0) memcpy(own, whole, (size_t)bytes);
+    team_wait(team, (int)posted, team->requests);
+  }
 }
 
 void team_gather(struct team *team, const void *own, const int64_t *starts, int64_t size,

@@ -124,6 +124,8 @@ static ilium_status spread_root(const struct mapper *mapper, struct heap *set, s
   return add_children(mapper, f, set);
 }
 
+static int32_t larger_half(struct group group) { return DIVIDE_UP(group.count, 2); }
+
 static ilium_status map_set(const struct mapper *mapper, struct heap *set, struct group group,
                             double *time);
 
@@ -131,7 +133,7 @@ static ilium_status map_set(const struct mapper *mapper, struct heap *set, struc
  */
 static ilium_status map_halves(const struct mapper *mapper, struct heap *set, struct group group,
                                bool are_perfect, double *time) {
-  const int32_t larger = DIVIDE_UP(group.count, 2);
+  const int32_t larger = larger_half(group);
   const struct group halves[2] = {{group.first, larger},
                                   {group.first + larger, group.count - larger}};
   struct heap dealt[2] = {{0}, {0}};
@@ -156,7 +158,7 @@ static ilium_status count_spread(const struct mapper *mapper, struct heap *set, 
   for (int64_t k = 0; k < set->count; ++k) below += set->entries[k].key;
   for (int32_t count = 0, trials = 0;; ++count) {
     const double heaviest = set->count > 0 ? set->entries[0].key : 0;
-    double time = heaviest / DIVIDE_UP(group.count, 2);
+    double time = heaviest / larger_half(group);
     const bool is_lopsided = set->count > 0 && heaviest > LOPSIDED * below;
     if (tries && count > 0 && is_lopsided) {
       time = INFINITY;

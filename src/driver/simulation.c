@@ -11,8 +11,9 @@
 /* The sample ends at this many multiply-adds on a side for each thread, or this many entries. */
 static const double SAMPLE_WORK = 1e10, SAMPLE_ENTRIES = 3e7;
 
-/* The first replay takes the page faults. */
-enum { SAMPLE_REPLAYS = 3 };
+/* These follow a replay that takes the page faults. Their mean counts, as a shared machine's best
+ * moments do not last. */
+enum { TIMED_REPLAYS = 2 };
 
 /* The first fronts of a tree, which are whole subtrees, with the identity for their matrix. */
 struct sample {
@@ -85,13 +86,13 @@ static ilium_status time_sample(struct driver *driver, struct sample *sample, do
   TRY(resident_plan_build(&request, &sample->plan, &sample->factors));
   TRY(resident_plan_load(&sample->plan, &sample->factors));
   TRY(factors_scale(&sample->factors, sample->ones, sample->ones));
-  *pace = INFINITY;
-  for (int k = 0; k < SAMPLE_REPLAYS; ++k) {
-    const double start = seconds_now();
+  double start = 0;
+  for (int k = 0; k <= TIMED_REPLAYS; ++k) {
+    if (k == 1) start = seconds_now();
     TRY(resident_plan_replay(&sample->plan, &matrix, &settings, &sample->factors,
                              &(struct factor_report){0}));
-    *pace = fmin(*pace, 1e6 * (seconds_now() - start) / sample->plan.plan.schedule.predicted_time);
   }
+  *pace = 1e6 * (seconds_now() - start) / TIMED_REPLAYS / sample->plan.plan.schedule.predicted_time;
   return ILIUM_OK;
 }
 

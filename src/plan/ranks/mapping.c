@@ -20,9 +20,9 @@ static const double ENTRY_WORK = 20, FRONT_WORK = 1e4;
  * pivots also wait some microseconds for messages. */
 static const double SPREAD_ENTRY = 7, UNEVEN_TURN = 0.5, FRONT_LATENCY = 50, PIVOT_LATENCY = 1;
 
-/* A split is judged by trials of this many levels of splits. Below them, each takes the halves for
- * perfect. A group tries this many splits, or none among more subtrees than this. */
-enum { TRIAL_LEVELS = 2, MOST_TRIALS = 12, MOST_TRIED_SUBTREES = 256 };
+/* A group tries this many splits, or none among more subtrees than this. Without trials, and within
+ * them, a split takes its halves for perfect. */
+enum { MOST_TRIALS = 12, MOST_TRIED_SUBTREES = 256 };
 
 /* A split is lopsided if one subtree has this much of the work. Those along a chain are not tried.
  * Any other counts as this many times slower, since ranks are also there to share the memory. */
@@ -49,7 +49,6 @@ struct mapper {
   struct node *nodes;
   struct group *groups; /* NULL in a trial */
   struct rates rates;
-  int trial_levels;
 };
 
 static double front_work(const struct tree *tree, int32_t f) {
@@ -151,8 +150,7 @@ static ilium_status map_halves(const struct mapper *mapper, struct heap *set, st
 static ilium_status count_spread(const struct mapper *mapper, struct heap *set, struct heap *spare,
                                  struct group group, int32_t *best_count) {
   struct mapper trial = *mapper;
-  const bool tries =
-      trial.trial_levels-- > 0 && group.count > 2 && set->count <= MOST_TRIED_SUBTREES;
+  const bool tries = mapper->groups && group.count > 2 && set->count <= MOST_TRIED_SUBTREES;
   double below = 0, above = 0, best = INFINITY;
   trial.groups = NULL;
   for (int64_t k = 0; k < set->count; ++k) below += set->entries[k].key;
@@ -232,8 +230,7 @@ static ilium_status map_fronts(struct context *context, const struct assignment 
                                 .tree = tree,
                                 .nodes = NEW_ZEROED(context, struct node, tree->front_count + 1),
                                 .groups = groups,
-                                .rates = assignment->rates,
-                                .trial_levels = TRIAL_LEVELS};
+                                .rates = assignment->rates};
   if (!mapper.nodes) return OUT_OF_MEMORY(context);
   memset(groups, 0, sizeof *groups * (size_t)tree->front_count);
   weigh_subtrees(&mapper);

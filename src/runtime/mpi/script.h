@@ -13,8 +13,8 @@ struct passage {
   int64_t first, end;
 };
 
-/* One message each way of an assembly, of which either may be empty. Turns take turns with two
- * buffers for each way. */
+/* One message each way of an assembly, of which either may be empty. Each way has two buffers,
+ * which alternate. */
 struct turn {
   struct leg {
     int32_t peer;
@@ -25,8 +25,7 @@ struct turn {
 
 struct script {
   struct passage clearing, placing; /* the moves that start the panels from the matrix */
-  struct passage
-      *passages; /* by task: an ASSEMBLE's turns, or a CLEAR's, PACK's or UNPACK's moves */
+  struct passage *passages;         /* by task: its moves, or an ASSEMBLE's turns */
   struct turn *turns;
   int64_t turn_capacity;
 

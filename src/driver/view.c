@@ -45,7 +45,7 @@ ilium_status import_view(struct driver *driver, const ilium_matrix *view, struct
   TRY(matrix_check_view(context, view, &entries));
   context->base = view->base;
   if (view->index_memory == ILIUM_GPU) TRY(download_indices(driver, &own, host));
-  TRY(matrix_import(context, &own, matrix));
+  TRY(matrix_import_taking(context, &own, &host->columns, matrix));
 
   const size_t size = scalar_size(view->scalar);
   if (view->value_memory == ILIUM_GPU)

@@ -14,7 +14,7 @@ static bool copy_row(const ilium_matrix *view, int64_t begin, int64_t end, int32
   const ilium_matrix own = *view; /* which the stores below cannot alias */
   if (begin == end) return true;
   int falls = 0;
-  for (int64_t e = begin; e < end; e++)
+  for (int64_t e = indices == own.columns ? end : begin; e < end; e++)
     indices[e] = (int32_t)((uint64_t)view_raw(&own, own.columns, e) - own.base);
   for (int64_t e = begin + 1; e < end; e++)
     falls |= view_raw(&own, own.columns, e) <= view_raw(&own, own.columns, e - 1);
@@ -65,7 +65,7 @@ static void spread_part(const ilium_matrix *view, const struct buckets *buckets,
 }
 
 static void spread(const ilium_matrix *view, const struct buckets *buckets, struct matrix *matrix) {
-#pragma omp parallel for num_threads(buckets->parts)
+#pragma omp parallel for num_threads(buckets->threads)
   for (int part = 0; part < buckets->parts; part++) spread_part(view, buckets, part, matrix);
 }
 
@@ -198,7 +198,7 @@ static ilium_status sort_and_merge(struct context *context, struct matrix *matri
   return status;
 }
 
-static ilium_status import(struct context *context, const ilium_matrix *view,
+static ilium_status import(struct context *context, const ilium_matrix *view, void **columns,
                            struct matrix *matrix) {
   TRY(matrix_check_view(context, view, &matrix->given_count));
   struct pattern *rows = &matrix->rows;
@@ -208,21 +208,30 @@ static ilium_status import(struct context *context, const ilium_matrix *view,
   rows->starts = NEW(context, int64_t, rows->n + 1);
   if (!rows->starts) return OUT_OF_MEMORY(context);
   if (view->format == ILIUM_CSR && view->symmetry == ILIUM_GENERAL && rows->n > 0) {
-    rows->indices = NEW(context, int32_t, matrix->given_count);
+    const bool takes = *columns && view->index == ILIUM_INT32 && view->base == 0;
+    rows->indices = takes ? *columns : NEW(context, int32_t, matrix->given_count);
     if (!rows->indices) return OUT_OF_MEMORY(context);
-    if (copy_if_canonical(context, view, rows)) return ILIUM_OK;
+    const bool is_canonical = copy_if_canonical(context, view, rows);
+    if (takes && is_canonical) *columns = NULL;
+    if (is_canonical) return ILIUM_OK;
+    if (takes) rows->indices = NULL;
   }
   TRY(view_check_indices(context, view, matrix->given_count));
   TRY(spread_into_rows(context, view, matrix));
   return sort_and_merge(context, matrix, view->base);
 }
 
-ilium_status matrix_import(struct context *context, const ilium_matrix *view,
-                           struct matrix *matrix) {
+ilium_status matrix_import_taking(struct context *context, const ilium_matrix *view, void **columns,
+                                  struct matrix *matrix) {
   *matrix = (struct matrix){0};
-  const ilium_status status = import(context, view, matrix);
+  const ilium_status status = import(context, view, columns, matrix);
   if (status != ILIUM_OK) matrix_free(matrix);
   return status;
+}
+
+ilium_status matrix_import(struct context *context, const ilium_matrix *view,
+                           struct matrix *matrix) {
+  return matrix_import_taking(context, view, &(void *){NULL}, matrix);
 }
 
 void matrix_free(struct matrix *matrix) {

@@ -55,23 +55,23 @@ ilium_status buckets_create(struct context *context, int32_t n, int64_t items,
                             struct buckets *buckets) {
   const int threads = context_threads_for(context, items);
   const int parts = (int)MIN(threads, 1 + items / MAX(n, 1));
-  *buckets = (struct buckets){n, parts, NEW(context, int64_t, (int64_t)parts * n)};
+  *buckets = (struct buckets){n, parts, threads, NEW(context, int64_t, (int64_t)parts * n)};
   if (!buckets->cursors) return OUT_OF_MEMORY(context);
-#pragma omp parallel for num_threads(parts)
+#pragma omp parallel for num_threads(buckets->threads)
   for (int part = 0; part < parts; part++)
     memset(buckets_cursors(buckets, part), 0, (size_t)n * sizeof(int64_t));
   return ILIUM_OK;
 }
 
 void buckets_settle(const struct buckets *buckets, int64_t *starts) {
-#pragma omp parallel for num_threads(buckets->parts)
+#pragma omp parallel for num_threads(buckets->threads)
   for (int32_t i = 0; i < buckets->n; i++) {
     int64_t length = 0;
     for (int part = 0; part < buckets->parts; part++) length += buckets_cursors(buckets, part)[i];
     starts[i + 1] = length;
   }
   lengths_to_starts(starts, buckets->n);
-#pragma omp parallel for num_threads(buckets->parts)
+#pragma omp parallel for num_threads(buckets->threads)
   for (int32_t i = 0; i < buckets->n; i++) {
     int64_t place = starts[i];
     for (int part = 0; part < buckets->parts; part++) {
@@ -90,7 +90,7 @@ void buckets_free(struct buckets *buckets) {
 static void transpose_through(const struct buckets *buckets, const struct pattern *pattern,
                               struct pattern *transposed, int64_t *origins) {
   const int parts = buckets->parts;
-#pragma omp parallel for num_threads(parts)
+#pragma omp parallel for num_threads(buckets->threads)
   for (int part = 0; part < parts; part++) {
     int64_t *counts = buckets_cursors(buckets, part);
     const int64_t end = pattern->starts[pattern_part_start(pattern, part + 1, parts)];
@@ -98,7 +98,7 @@ static void transpose_through(const struct buckets *buckets, const struct patter
       counts[pattern->indices[e]]++;
   }
   buckets_settle(buckets, transposed->starts);
-#pragma omp parallel for num_threads(parts)
+#pragma omp parallel for num_threads(buckets->threads)
   for (int part = 0; part < parts; part++) {
     int64_t *cursors = buckets_cursors(buckets, part);
     const int32_t end = pattern_part_start(pattern, part + 1, parts);

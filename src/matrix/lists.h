@@ -10,6 +10,11 @@ void lengths_to_starts(int64_t *starts, int32_t n);
 
 void sort_indices(int32_t *indices, int64_t count);
 
+/* Where piece `index` of `count` nearly equal pieces of n items starts. */
+static inline int32_t piece_start(int32_t n, int count, int index) {
+  return (int32_t)((int64_t)n * index / count);
+}
+
 /* The first list of a part, when the lists are cut into `parts` runs of about equal work. Part
  * number `parts` begins at n. */
 int32_t pattern_part_start(const struct pattern *pattern, int part, int parts);
@@ -37,13 +42,22 @@ static inline int64_t pattern_find(const struct pattern *pattern, int32_t list, 
   return place < pattern->starts[list + 1] && pattern->indices[place] == index ? place : -1;
 }
 
-/* For a walk that is at order[k] of all n lists: starts loading those that it will soon reach. */
+/* For a walk that is at order[k], of `count` lists that may lie anywhere in memory: starts loading
+ * those that it will soon reach. Unless it is inlined early, GCC finds that it has no effect. */
+__attribute__((always_inline)) static inline void
+prefetch_lists(const struct pattern *pattern, const int32_t *order, int32_t k, int32_t count) {
+  enum { AHEAD = 8 };
+  if (k + 2 * AHEAD >= count) return;
+  __builtin_prefetch(&pattern->starts[order[k + 2 * AHEAD]]);
+  const int64_t *range = &pattern->starts[order[k + AHEAD]];
+  __builtin_prefetch(&pattern->indices[range[0]]);
+  __builtin_prefetch(&pattern->indices[range[1]]);
+}
+
+/* The same for a walk over all n lists. */
 __attribute__((always_inline)) static inline void
 pattern_prefetch(const struct pattern *pattern, const int32_t *order, int32_t k) {
-  enum { AHEAD = 8 };
-  if (k + 2 * AHEAD >= pattern->n) return;
-  __builtin_prefetch(pattern->starts + order[k + 2 * AHEAD]);
-  __builtin_prefetch(pattern->indices + pattern->starts[order[k + AHEAD]]);
+  prefetch_lists(pattern, order, k, pattern->n);
 }
 
 /* For a walk that is at list i, and looks up each index's own list: starts loading those of the
@@ -67,7 +81,7 @@ pattern_prefetch_mirrors(const struct pattern *pattern, int32_t i, const char *v
  * part counts its items in its own cursors; once settled, those give each item's place. */
 struct buckets {
   int32_t n;
-  int parts;
+  int parts, threads;
   int64_t *cursors;
 };
 

@@ -59,6 +59,11 @@ ilium_status matrix_check_view(struct context *context, const ilium_matrix *view
 ilium_status matrix_import(struct context *context, const ilium_matrix *view,
                            struct matrix *matrix);
 
+/* The same, where *columns is NULL or the view's own, in a block that the matrix may keep in place
+ * of a copy. It then becomes NULL. */
+ilium_status matrix_import_taking(struct context *context, const ilium_matrix *view, void **columns,
+                                  struct matrix *matrix);
+
 void matrix_free(struct matrix *matrix);
 
 /* Sums and mirrors the caller's values into entry order. */

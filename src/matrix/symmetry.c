@@ -43,19 +43,40 @@ struct value_facts TYPED(matrix_inspect_scaled)(const struct context *context,
   return (struct value_facts){true, symmetric, hermitian, hermitian && positive, true};
 }
 
+static double scale_of_row(const struct pattern *rows, const scalar *values, int32_t i) {
+  double largest = DBL_MIN;
+  for (int64_t e = rows->starts[i]; e < rows->starts[i + 1]; e++)
+    largest = MAX(largest, magnitude(values[e]));
+  return 1 / sqrt(largest);
+}
+
+/* A few entries mostly show that a matrix is nowhere near symmetric, and save a pass over all. */
+static bool sample_refutes(const struct pattern *rows, const scalar *values) {
+  enum { SAMPLES = 8 };
+  for (int sample = 0; sample < SAMPLES; sample++) {
+    const int32_t i = piece_start(rows->n, SAMPLES, sample);
+    const int64_t e = rows->starts[i + 1] - 1;
+    if (e < rows->starts[i]) continue;
+    const int32_t j = rows->indices[e];
+    const int64_t place = pattern_find(rows, j, i);
+    const scalar mirror = place < 0 ? 0 : values[place];
+    const double first = scale_of_row(rows, values, i), second = scale_of_row(rows, values, j);
+    if (!is_rounding(values[e] - mirror, first, second) &&
+        !is_rounding(values[e] - conjugate(mirror), first, second))
+      return true;
+  }
+  return false;
+}
+
 ilium_status TYPED(matrix_find_facts)(struct context *context, const struct pattern *rows,
                                       const void *values, struct value_facts *facts) {
   *facts = TYPED(matrix_inspect)(context, rows, values);
-  if (!facts->finite || facts->symmetric || facts->hermitian) return ILIUM_OK;
+  if (!facts->finite || facts->symmetric || facts->hermitian || sample_refutes(rows, values))
+    return ILIUM_OK;
   double *scales = NEW(context, double, rows->n);
   if (!scales) return OUT_OF_MEMORY(context);
 #pragma omp parallel for num_threads(pattern_threads(context, rows))
-  for (int32_t i = 0; i < rows->n; i++) {
-    double largest = DBL_MIN;
-    for (int64_t e = rows->starts[i]; e < rows->starts[i + 1]; e++)
-      largest = MAX(largest, magnitude(((const scalar *)values)[e]));
-    scales[i] = 1 / sqrt(largest);
-  }
+  for (int32_t i = 0; i < rows->n; i++) scales[i] = scale_of_row(rows, values, i);
   const struct value_facts nearly = TYPED(matrix_inspect_scaled)(context, rows, values, scales);
   memory_free(scales);
   if (nearly.symmetric || nearly.hermitian) *facts = nearly;

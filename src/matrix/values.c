@@ -12,6 +12,9 @@ enum { HINTS = 4096 };
 /* Nearby rows tend to be alike, so the same place this many rows on is loaded early. */
 enum { ROWS_AHEAD = 6 };
 
+/* These stay in the cache from one look at their values to the next. */
+enum { ROWS_AT_ONCE = 64 };
+
 static inline scalar source_value(ilium_symmetry symmetry, const scalar *given, int64_t source) {
   const scalar value = given[source >> 1];
   if (!(source & 1)) return value;
@@ -106,8 +109,10 @@ static struct inspection inspect_rows(const struct pattern *rows, const scalar *
   struct inspection found = {{true, true, true, true, false}, 0};
   int64_t hints[HINTS];
   memset(hints, 0, sizeof *hints * (size_t)MIN(HINTS, rows->n));
-  found.facts.finite = all_finite(values, rows->starts[begin], rows->starts[end]);
   for (int32_t i = begin; i < end; i++) {
+    if ((i - begin) % ROWS_AT_ONCE == 0)
+      found.facts.finite &=
+          all_finite(values, rows->starts[i], rows->starts[MIN(i + ROWS_AT_ONCE, end)]);
     if (found.facts.positive_diagonal)
       found.facts.positive_diagonal = has_positive_diagonal(rows, values, i);
     if (found.facts.symmetric || found.facts.hermitian)

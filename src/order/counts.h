@@ -13,6 +13,7 @@ struct elimination {
   int32_t *parent; /* by rank: a later rank, or -1 for a root */
   int32_t *sizes;  /* by rank: the nodes of the subtree, which are the ranks that end here */
   int32_t *counts; /* by rank: the entries of the factor's column, with its diagonal */
+  uint8_t *twins;  /* as in struct ordered_graph */
   int64_t count_sum;
   double count_squares;
 };
@@ -27,12 +28,5 @@ void elimination_free(struct elimination *elimination);
 /* The sum of the squared column counts: about the operations of a Cholesky factorization. */
 ilium_status order_cost(struct context *context, const struct pattern *graph, const int32_t *order,
                         double *count_squares);
-
-enum largest_child { LARGEST_CHILD_FIRST, LARGEST_CHILD_LAST };
-
-/* Writes each node's place in a postorder, and the size of its subtree, for a forest whose parents
- * are later nodes or -1. All children but the largest keep their order. */
-ilium_status forest_postorder(struct context *context, int32_t n, const int32_t *parent,
-                              enum largest_child largest_child, int32_t *places, int32_t *sizes);
 
 #endif

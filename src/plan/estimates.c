@@ -92,8 +92,10 @@ void group_subtrees(const struct layout *layout, const struct machine *machine, 
 
 ilium_status choose_subtrees(struct planner *planner) {
   const struct layout *layout = planner->layout;
-  double *time = NEW_ZEROED(planner->context, double, layout->front_count + 1);
+  double *time = NEW(planner->context, double, layout->front_count + 1);
   if (!time) return OUT_OF_MEMORY(planner->context);
+  time[layout->front_count] = 0;
+#pragma omp parallel for num_threads(planner_threads(planner))
   for (int32_t f = 0; f < layout->front_count; ++f)
     time[f] = planner->is_tiny[f] ? TIME_TO_SKIP : estimate_front(planner, &layout->fronts[f]);
   group_subtrees(layout, planner->machine, time, planner->subtree);

@@ -11,18 +11,16 @@ static int32_t alignment_of(const struct planner *planner, int32_t rows) {
          (int32_t)scalar_size(planner->scalar);
 }
 
-/* All lower panels come first and all upper ones after, so that a sweep reads one stream. */
 static void size_fronts(const struct planner *planner) {
   const struct tree *tree = planner->tree;
   struct layout *layout = planner->layout;
-  int64_t end = 0;
+#pragma omp parallel for num_threads(planner_threads(planner))
   for (int32_t f = 0; f < layout->front_count; ++f) {
     const int32_t pivots = tree_pivots(tree, f);
     const int32_t border = tree_border_size(tree, f);
     const int32_t alignment = alignment_of(planner, pivots + border);
     const int32_t border_row = border > 0 ? ROUND_UP(pivots, alignment) : pivots;
     layout->fronts[f] = (struct front){
-        .panels = {ROUND_UP(end, alignment)},
         .border = tree->border_starts[f],
         .first_pivot = tree->pivot_starts[f],
         .pivots = pivots,
@@ -31,34 +29,48 @@ static void size_fronts(const struct planner *planner) {
         .stride = ROUND_UP(border_row + border, alignment),
         .parent = tree->parent[f],
     };
-    layout->largest_front = MAX(layout->largest_front, layout->fronts[f].rows);
-    end = layout->fronts[f].panels[LOWER] +
-          (is_compressed(layout->lowrank.clusterings, f)
-               ? triangles_size(layout, f)
-               : trapezoid_size(layout->fronts[f].stride, layout->tiling.tile, pivots));
   }
   layout->fronts[layout->front_count] = (struct front){.parent = NO_FRONT};
+}
 
+/* All lower panels come first and all upper ones after, so that a sweep reads one stream. Gives the
+ * distance between the two. */
+static int64_t place_lower_panels(const struct planner *planner) {
+  struct layout *layout = planner->layout;
+  int64_t end = 0;
+  for (int32_t f = 0; f < layout->front_count; ++f) {
+    struct front *front = &layout->fronts[f];
+    const int64_t alignment = alignment_of(planner, front->pivots + border_size(front));
+    front->panels[LOWER] = (end + alignment - 1) & -alignment;
+    layout->largest_front = MAX(layout->largest_front, front->rows);
+    end = front->panels[LOWER] +
+          (is_compressed(layout->lowrank.clusterings, f)
+               ? triangles_size(layout, f)
+               : trapezoid_size(front->stride, layout->tiling.tile, front->pivots));
+  }
   const int64_t side_size = ROUND_UP(end, alignment_of(planner, LARGE_FRONT_ROWS));
   layout->size = side_size * method_sides(layout->method);
-  for (int32_t f = 0; f < layout->front_count; ++f)
-    layout->fronts[f].panels[UPPER] = layout->fronts[f].panels[LOWER] + layout->size - side_size;
+  return layout->size - side_size;
 }
 
-static struct front *parent_or_top(const struct layout *layout, int32_t f) {
-  const int32_t parent = layout->fronts[f].parent;
-  return &layout->fronts[parent == NO_FRONT ? layout->front_count : parent];
+static int32_t parent_or_top(const struct tree *tree, int32_t f) {
+  return tree->parent[f] == NO_FRONT ? tree->front_count : tree->parent[f];
 }
 
-static void list_children(struct layout *layout) {
-  for (int32_t f = 0; f < layout->front_count; ++f) ++parent_or_top(layout, f)->child_count;
-  int32_t end = 0;
-  for (int32_t f = 0; f <= layout->front_count; ++f)
-    layout->fronts[f].first_child = end += layout->fronts[f].child_count;
+/* A front's children all come before it, and have been counted by its turn. */
+static void list_children(const struct tree *tree, int64_t to_upper, struct layout *layout) {
+  struct front *fronts = layout->fronts;
+  int64_t maps = 0;
+  for (int32_t f = 0, end = 0; f <= layout->front_count; ++f) {
+    fronts[f].first_child = end += fronts[f].child_count;
+    fronts[f].child_maps = maps;
+    if (f == layout->front_count) break;
+    maps += (int64_t)fronts[f].child_count * child_map_words(&fronts[f]);
+    fronts[f].panels[UPPER] = fronts[f].panels[LOWER] + to_upper;
+    ++fronts[parent_or_top(tree, f)].child_count;
+  }
   for (int32_t f = layout->front_count - 1; f >= 0; --f)
-    layout->children[--parent_or_top(layout, f)->first_child] = f;
-  for (struct front *front = layout->fronts; front < layout->fronts + layout->front_count; ++front)
-    front[1].child_maps = front->child_maps + (int64_t)front->child_count * child_map_words(front);
+    layout->children[--fronts[parent_or_top(tree, f)].first_child] = f;
 }
 
 static void map_border(const struct tree *tree, const struct layout *layout,
@@ -106,7 +118,7 @@ ilium_status lay_out_fronts(struct planner *planner) {
   if (!layout->fronts || !layout->children || !layout->parent_rows || !layout->front_of)
     return OUT_OF_MEMORY(context);
   size_fronts(planner);
-  list_children(layout);
+  list_children(planner->tree, place_lower_panels(planner), layout);
   fill_maps(planner);
   return ILIUM_OK;
 }

@@ -66,6 +66,13 @@ ilium_status depend_on_children(struct lister *lister, int32_t f);
 /* The size and the estimated times of an operation, as a task that follows no other. */
 struct task estimate_operation(const struct planner *planner, const struct operation *operation);
 
+/* For a pass over the fronts. */
+static inline int planner_threads(const struct planner *planner) {
+  enum { STEPS_PER_FRONT = 16 };
+  return context_threads_for(planner->context,
+                             STEPS_PER_FRONT * (int64_t)planner->layout->front_count);
+}
+
 static inline bool pauses_before(const struct planner *planner, int32_t f) {
   return planner->request->pauses && planner->request->pauses[f];
 }

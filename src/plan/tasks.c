@@ -231,6 +231,9 @@ ilium_status list_tasks(struct planner *planner) {
   };
   ilium_status status = ILIUM_OK;
   if (!lister.ending_starts || !lister.gate || !lister.solves) status = OUT_OF_MEMORY(context);
+  if (status == ILIUM_OK) /* each front has one at least */
+    status =
+        RESERVE(context, planner->plan->operations, lister.operation_capacity, layout->front_count);
   for (int32_t f = 0; status == ILIUM_OK && f < layout->front_count; ++f)
     lister.gate[f] = GATE_NOT_MADE;
   for (int32_t f = 0; status == ILIUM_OK && f < layout->front_count; ++f) {

@@ -9,7 +9,8 @@ enum { BLOCK_BYTES = 128 };
 static const double COMPRESSED_BUDGET = 3;
 
 static int64_t padded(const struct planner *planner, int64_t scalars) {
-  return ROUND_UP(scalars, BLOCK_BYTES / (int64_t)scalar_size(planner->scalar));
+  const int64_t block = BLOCK_BYTES >> __builtin_ctzll(scalar_size(planner->scalar));
+  return (scalars + block - 1) & -block;
 }
 
 static int64_t side_size(const struct planner *planner, const struct front *front) {
@@ -45,7 +46,8 @@ double workspace_budget(const struct planner *planner) {
 
 static void assign_offsets(struct planner *planner, const struct space *spaces) {
   struct layout *layout = planner->layout;
-  for (int32_t f = layout->front_count - 1; f >= 0; --f) {
+#pragma omp parallel for num_threads(planner_threads(planner))
+  for (int32_t f = 0; f < layout->front_count; ++f) {
     struct front *front = &layout->fronts[f];
     const int64_t start = spaces[f].offset;
     front->contributions[LOWER] = start;
@@ -59,16 +61,15 @@ static void assign_offsets(struct planner *planner, const struct space *spaces) 
 
 ilium_status lay_out_workspace(struct planner *planner) {
   struct plan *plan = planner->plan;
-  struct space *spaces = NEW_ZEROED(planner->context, struct space, plan->layout->front_count + 1);
+  struct space *spaces = NEW(planner->context, struct space, plan->layout->front_count + 1);
   if (!spaces) return OUT_OF_MEMORY(planner->context);
   int64_t apart = 0; /* the tiny fronts' contributions follow the arenas */
+#pragma omp parallel for reduction(+ : apart) num_threads(planner_threads(planner))
   for (int32_t f = 0; f <= plan->layout->front_count; ++f) {
-    if (planner->is_tiny[f]) {
-      apart += contribution_size(planner, &plan->layout->fronts[f]);
-      continue;
-    }
-    spaces[f].kept = contribution_size(planner, &plan->layout->fronts[f]);
-    spaces[f].scratch = scratch_size(planner, &plan->layout->fronts[f]);
+    const struct front *front = &plan->layout->fronts[f];
+    spaces[f] = (struct space){0};
+    *(planner->is_tiny[f] ? &apart : &spaces[f].kept) += contribution_size(planner, front);
+    if (!planner->is_tiny[f]) spaces[f].scratch = scratch_size(planner, front);
   }
   const struct arenas arenas = {plan->layout, planner->subtree, planner->predecessor, spaces};
   plan->workspace_size = arenas_pack(&arenas, workspace_budget(planner) - (double)apart);

@@ -13,11 +13,15 @@ static double shrunk(double scale, double norm) {
   return fmax(ldexp(scale, -MAX(ilogb(norm), 0)), DBL_MIN);
 }
 
-void TYPED(shrink_dense_rows)(const struct pattern *rows, const void *values, double *row_scale,
-                              double *column_scale) {
+void TYPED(shrink_dense_rows)(const struct context *context, const struct pattern *rows,
+                              const void *values, double *row_scale, double *column_scale) {
   const scalar *a = values;
   const double dense = TIMES_THE_MEAN * (double)rows->starts[rows->n] / MAX(rows->n, 1);
-  for (int32_t i = 0; i < rows->n; i++) {
+  int32_t first = rows->n;
+#pragma omp parallel for reduction(min : first) num_threads(context_threads_for(context, rows->n))
+  for (int32_t i = 0; i < rows->n; i++)
+    if ((double)(rows->starts[i + 1] - rows->starts[i]) > dense) first = MIN(first, i);
+  for (int32_t i = first; i < rows->n; i++) {
     if ((double)(rows->starts[i + 1] - rows->starts[i]) <= dense) continue;
     double row_norm = 0, column_norm = 0, products = 0;
     for (int64_t e = rows->starts[i]; e < rows->starts[i + 1]; e++) {

@@ -212,10 +212,15 @@ static void match_in_region(const struct region *region, void *argument) {
       (void)match_row(&search, region_member(region, k));
 }
 
-static ilium_status match_in_regions(struct context *context, const struct regions *regions,
+static ilium_status match_in_regions(struct context *context, struct regions *regions,
                                      const struct search *whole) {
-  if (regions->rounds == 0) return ILIUM_OK;
+  enum { RAREST_FREE_ROW = 1000 }; /* fewer searches take less time than finding the regions */
   const int32_t n = whole->matrix->lists.n;
+  int32_t left = 0;
+  for (int32_t k = 0; k < n; k++) left += whole->matching->rows.mates[k] < 0;
+  if (left <= n / RAREST_FREE_ROW) return ILIUM_OK;
+  TRY(regions_find(context, regions));
+  if (regions->rounds == 0) return ILIUM_OK;
   uint8_t *free_rows = NEW(context, uint8_t, n);
   ilium_status status = free_rows ? ILIUM_OK : OUT_OF_MEMORY(context);
   for (int round = 0; round < regions->rounds && status == ILIUM_OK; round++) {
@@ -274,7 +279,7 @@ static ilium_status match_rows(struct context *context, struct search *search, b
   return ILIUM_OK;
 }
 
-static ilium_status match_all(struct context *context, const struct regions *regions,
+static ilium_status match_all(struct context *context, struct regions *regions,
                               struct search *search) {
   bool gave_up = false;
   TRY(frontier_create(context, search->matrix->lists.n, &search->frontier));
@@ -290,7 +295,7 @@ static ilium_status match_all(struct context *context, const struct regions *reg
 }
 
 ilium_status matching_find(struct context *context, const struct weighted *matrix,
-                           const struct regions *regions, struct matching *matching) {
+                           struct regions *regions, struct matching *matching) {
   const int32_t n = matrix->lists.n;
   struct search search = {.matrix = matrix,
                           .matching = matching,

@@ -29,7 +29,7 @@ ilium_status matching_create(struct context *context, int32_t n, struct matching
 /* It starts from the columns' exponents. Those change how long it takes, and which of
  * many valid exponents it ends with. */
 ilium_status matching_find(struct context *context, const struct weighted *matrix,
-                           const struct regions *regions, struct matching *matching);
+                           struct regions *regions, struct matching *matching);
 
 void matching_free(struct matching *matching);
 

@@ -286,7 +286,7 @@ static void scale_by_exponents(const struct work *work, struct preparation *resu
 static void shrink_dense(const struct work *work, struct preparation *result) {
   const struct pattern *rows = &work->matrix->rows;
   FOR_SCALAR(work->matrix->scalar, shrink_dense_rows)
-  (rows, work->values, result->row_scale, result->column_scale);
+  (work->context, rows, work->values, result->row_scale, result->column_scale);
   if (work->symmetric)
     memcpy(result->column_scale, result->row_scale, sizeof(double) * (size_t)rows->n);
 }
@@ -317,7 +317,7 @@ static ilium_status prepare_roughly(struct work *work, struct preparation *resul
 static ilium_status prepare_by_weights(struct work *work, struct preparation *result) {
   const struct matching *matching = &work->matching;
   TRY(weigh(work));
-  TRY(regions_find(work->context, &work->matrix->rows, &work->regions));
+  work->regions.lists = &work->matrix->rows;
   TRY((work->symmetric ? pair_symmetric : permute_rows)(work, result));
   scale_by_exponents(work, result);
   result->matched = true;

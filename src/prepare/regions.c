@@ -43,8 +43,9 @@ static void sort_by_region(const int32_t *queue, int32_t length, struct partitio
     partition->order[places[partition->region_of[queue[k]]]++] = queue[k];
 }
 
-ilium_status regions_find(struct context *context, const struct pattern *lists,
-                          struct regions *regions) {
+ilium_status regions_find(struct context *context, struct regions *regions) {
+  const struct pattern *lists = regions->lists;
+  if (!lists) return ILIUM_OK;
   const int64_t n = lists->n;
   *regions = (struct regions){.count = (int)MIN(MOST_REGIONS, n / LEAST_REGION)};
   if (regions->count < 4) return ILIUM_OK;
@@ -56,7 +57,7 @@ ilium_status regions_find(struct context *context, const struct pattern *lists,
   }
   int32_t *queues = NEW(context, int32_t, REGION_ROUNDS * n);
   if (!queues) return OUT_OF_MEMORY(context);
-#pragma omp parallel for num_threads(MIN(REGION_ROUNDS, context->threads))
+#pragma omp parallel for num_threads(context->threads)
   for (int round = 0; round < REGION_ROUNDS; round++) {
     struct partition *partition = &regions->partitions[round];
     int32_t *queue = queues + round * n;
@@ -83,7 +84,7 @@ ilium_status regions_run(struct context *context, const struct regions *regions,
   const struct partition *partition = &regions->partitions[round];
   const int wave = 4 * context->threads;
   for (int first = 0; first < regions->count; first += wave) {
-#pragma omp parallel for schedule(dynamic) num_threads(MIN(regions->count, context->threads))
+#pragma omp parallel for schedule(dynamic) num_threads(context->threads)
     for (int number = first; number < MIN(regions->count, first + wave); number++)
       work(&(struct region){partition, partition->starts[number], partition->starts[number + 1],
                             number},

@@ -17,7 +17,8 @@ struct partition {
 };
 
 struct regions {
-  int count, rounds; /* no rounds where the graph is too small to be worth it */
+  const struct pattern *lists; /* whose regions are yet to be found, or NULL */
+  int count, rounds;           /* no rounds where the graph is too small to be worth it */
   struct partition partitions[REGION_ROUNDS];
 };
 
@@ -38,9 +39,8 @@ static inline bool region_holds(const struct region *region, int32_t index) {
   return !region->partition || region->partition->region_of[index] == region->number;
 }
 
-/* The caller frees the regions, after a failure too. */
-ilium_status regions_find(struct context *context, const struct pattern *lists,
-                          struct regions *regions);
+/* Finds them unless that is done. The caller frees them, after a failure too. */
+ilium_status regions_find(struct context *context, struct regions *regions);
 void regions_free(struct regions *regions);
 
 /* Does the work in each region of one round, on the context's threads. */

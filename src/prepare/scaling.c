@@ -116,8 +116,7 @@ static ilium_status lower_until_valid(struct context *context, const struct regi
     }
     find_excess(context, &descents[d]);
   }
-#pragma omp parallel for num_threads(                                                              \
-    MIN(DESCENTS, context_threads_for(context, 8 * (int64_t)whole.end)))
+#pragma omp parallel for num_threads(context_threads_for(context, 8 * (int64_t)whole.end))
   for (int d = 0; d < DESCENTS; d++) lower_in_region(&whole, &descents[d]);
   return ILIUM_OK;
 }
@@ -144,12 +143,13 @@ static ilium_status temper(struct context *context, const struct regions *region
 }
 
 ilium_status scaling_temper(struct context *context, const struct weighted *rows,
-                            const struct weighted *columns, const struct regions *regions,
+                            const struct weighted *columns, struct regions *regions,
                             int64_t *target, struct matching *matching) {
   const int32_t n = rows->lists.n;
   struct descent descents[DESCENTS] = {
       [OF_COLUMNS].outlook = {rows, &matching->rows, &matching->columns},
       [OF_ROWS].outlook = {columns, &matching->columns, &matching->rows}};
+  TRY(regions_find(context, regions));
   int64_t *pivots = weigh_pivots(context, n, matching);
   ilium_status status = pivots ? ILIUM_OK : OUT_OF_MEMORY(context);
   for (int d = 0; d < DESCENTS && status == ILIUM_OK; d++) {

@@ -12,7 +12,7 @@ ilium_status scaling_divide(struct context *context, const struct weighted *rows
 /* For a perfect matching: exponents that prove it the best, as its own do, but that stay close to
  * a target for the columns, which is used up. */
 ilium_status scaling_temper(struct context *context, const struct weighted *rows,
-                            const struct weighted *columns, const struct regions *regions,
+                            const struct weighted *columns, struct regions *regions,
                             int64_t *target, struct matching *matching);
 
 /* Moves the exponents until the entries off the diagonal have a geometric mean near 1 in each row

@@ -43,7 +43,8 @@ static ilium_status route_ready_tasks(struct collector *collector) {
   return ILIUM_OK;
 }
 
-static ilium_status issue(struct collector *collector, int32_t task) {
+/* Gives the free slots to as many of a task's units, and tells whether some are left. */
+static ilium_status issue(struct collector *collector, int32_t task, bool *has_more) {
   struct recorder *recorder = &collector->recorder;
   int32_t job = recorder->job_of[task];
   if (job == NO_JOB) {
@@ -57,16 +58,23 @@ static ilium_status issue(struct collector *collector, int32_t task) {
   TRY(recorder_add_units(collector->context, recorder, job, units, collector->capacity.slots));
   TRY(heap_push(collector->context, &collector->running, (struct heap_entry){-end, job, units}));
   collector->free_slots -= units;
-  return units < left ? hold(collector, task) : ILIUM_OK;
+  *has_more = units < left;
+  return ILIUM_OK;
 }
 
 static ilium_status fill_device(struct collector *collector) {
-  while (collector->urgent.count > 0) {
-    const int32_t task = heap_pop(&collector->urgent).item;
-    TRY(collector->free_slots > 0 ? issue(collector, task) : hold(collector, task));
+  struct heap *urgent = &collector->urgent;
+  bool has_more = false;
+  while (collector->free_slots > 0 && urgent->count > 0) {
+    TRY(issue(collector, urgent->entries[0].item, &has_more));
+    if (!has_more) (void)heap_pop(urgent);
   }
-  while (collector->free_slots > 0 && !container_is_empty(&collector->container))
-    TRY(issue(collector, container_take(&collector->container)));
+  for (int64_t k = 0; k < urgent->count; ++k) TRY(hold(collector, urgent->entries[k].item));
+  urgent->count = 0;
+  while (collector->free_slots > 0 && !container_is_empty(&collector->container)) {
+    TRY(issue(collector, container_best(&collector->container), &has_more));
+    if (!has_more) (void)container_take(&collector->container);
+  }
   return ILIUM_OK;
 }
 

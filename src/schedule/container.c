@@ -13,6 +13,10 @@ double container_best_rank(const struct container *container) {
   return container_is_empty(container) ? -INFINITY : container->waiting.entries[0].key;
 }
 
+int32_t container_best(const struct container *container) {
+  return container->waiting.entries[0].item;
+}
+
 int32_t container_take(struct container *container) { return heap_pop(&container->waiting).item; }
 
 int32_t container_merge(const struct task_graph *graph, const struct prioritizer *prioritizer,

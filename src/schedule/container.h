@@ -20,6 +20,8 @@ bool container_is_empty(const struct container *container);
 /* Minus infinity when it is empty. */
 double container_best_rank(const struct container *container);
 
+/* The task of that rank, which only the second call removes. */
+int32_t container_best(const struct container *container);
 int32_t container_take(struct container *container);
 
 /* The last of the updates that can leave together with `task`, which may be itself. */

@@ -1,5 +1,7 @@
 #include "support/context.h"
 
+#include "support/numbers.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
@@ -32,9 +34,11 @@ ilium_status context_poll(struct context *context) {
                           context->told_fraction);
 }
 
+/* One or all: GCC's OpenMP ends the threads that a smaller team leaves over, and has to start them
+ * anew for the next. */
 int context_threads_for(const struct context *context, int64_t work) {
-  const int64_t useful = 1 + work / STEPS_PER_THREAD;
-  return useful < context->threads ? (int)useful : context->threads;
+  const int64_t useful = MIN(1 + work / STEPS_PER_THREAD, context->threads);
+  return useful * useful < context->threads ? 1 : context->threads;
 }
 
 double seconds_now(void) {

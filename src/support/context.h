@@ -57,7 +57,8 @@ static inline ilium_status context_poll_at(struct context *context, int64_t step
   return step % STEPS_BETWEEN_LOOKS == 0 ? context_poll(context) : ILIUM_OK;
 }
 
-/* The threads worth waking for `work` simple steps, such as one for each entry of a matrix. */
+/* The threads worth waking, one or all, for `work` simple steps, such as one for each entry of a
+ * matrix. */
 int context_threads_for(const struct context *context, int64_t work);
 
 /* Seconds on a monotonic clock. */

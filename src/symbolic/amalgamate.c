@@ -13,6 +13,7 @@
  */
 #include "symbolic/amalgamate.h"
 
+#include "matrix/lists.h"
 #include "support/memory.h"
 
 #include <math.h>
@@ -50,7 +51,7 @@ static const double WASTE_WEIGHT = 8;
  * still merge, since its assembly would take longer than they. */
 static const double DEALT_SHARE = 0.4, DEALT_WEIGHT = 10, FEW_PIVOTS = 0.05;
 
-enum { STRETCHES_PER_THREAD = 4 };
+enum { STRETCHES_PER_THREAD = 4, MOST_PARTS = 64 };
 
 struct group {
   int32_t pivots; /* 0 once merged into another */
@@ -362,8 +363,8 @@ static void settle_supernode(const struct merger *merger, int32_t top) {
 /* Settles the supernodes of a stretch whose subtrees lie within it, or else the others. */
 static void settle_stretch(const struct merger *merger, int stretch, int stretches, bool inner) {
   const struct elimination *tree = merger->tree;
-  const int32_t begin = (int32_t)((int64_t)tree->n * stretch / stretches);
-  const int32_t end = (int32_t)((int64_t)tree->n * (stretch + 1) / stretches);
+  const int32_t begin = piece_start(tree->n, stretches, stretch);
+  const int32_t end = piece_start(tree->n, stretches, stretch + 1);
   if (inner) {
     for (int32_t rank = begin; rank < end; rank++)
       if (rank - tree->sizes[rank] + 1 >= begin && !continues_supernode(merger, rank))
@@ -386,21 +387,55 @@ static void settle_all(const struct context *context, const struct merger *merge
   merge_siblings(merger, roots, 0, MAX(latest_end(merger, roots), merger->horizon));
 }
 
-/* Numbers the groups that remain, turning `above` into the front of each rank. */
+static bool remains(const struct merger *merger, int32_t rank) {
+  return merger->groups[rank].pivots > 0;
+}
+
+/* Gives each rank of a part its group's front, and each of its fronts a parent. A rank beyond the
+ * part has its front yet only if its group remains. */
+static void resolve_part(const struct merger *merger, int32_t begin, int32_t end,
+                         const struct grouping *grouping) {
+  int32_t *front = grouping->front_of_rank, asked = -1, found = -1;
+  for (int32_t rank = end - 1; rank >= begin; rank--) {
+    int32_t above = merger->above[rank];
+    if (above >= end && above != asked)
+      for (found = asked = above; !remains(merger, found);) found = merger->above[found];
+    if (above >= end) above = found;
+    *(remains(merger, rank) ? &grouping->parent[front[rank]] : &front[rank]) =
+        above < 0 ? -1 : front[above];
+  }
+}
+
 static ilium_status number_fronts(struct context *context, const struct merger *merger,
                                   struct grouping *grouping) {
   const int32_t n = merger->tree->n;
-  int32_t count = 0, *front = merger->above;
-#pragma omp parallel for reduction(+ : count) num_threads(context_threads_for(context, n))
-  for (int32_t rank = 0; rank < n; rank++) count += merger->groups[rank].pivots > 0;
-  grouping->front_count = count;
-  grouping->parent = NEW(context, int32_t, count);
+  const int threads = context_threads_for(context, 4 * (int64_t)n),
+            parts = MIN(threads, MOST_PARTS);
+  int32_t *front = grouping->front_of_rank, firsts[MOST_PARTS + 1] = {0};
+#pragma omp parallel for num_threads(threads)
+  for (int part = 0; part < parts; part++) {
+    int32_t count = 0;
+    for (int32_t rank = piece_start(n, parts, part), end = piece_start(n, parts, part + 1);
+         rank < end; rank++) {
+      front[rank] = count;
+      count += remains(merger, rank);
+    }
+    firsts[part + 1] = count;
+  }
+  for (int part = 0; part < parts; part++) firsts[part + 1] += firsts[part];
+  grouping->front_count = firsts[parts];
+  grouping->parent = NEW(context, int32_t, grouping->front_count);
   if (!grouping->parent) return OUT_OF_MEMORY(context);
-  for (int32_t rank = n - 1; rank >= 0; rank--) {
-    front[rank] = merger->above[rank] < 0 ? -1 : front[merger->above[rank]];
-    if (!merger->groups[rank].pivots) continue;
-    grouping->parent[--count] = front[rank];
-    front[rank] = count;
+#pragma omp parallel num_threads(threads)
+  {
+#pragma omp for
+    for (int part = 0; part < parts; part++)
+      for (int32_t rank = piece_start(n, parts, part), end = piece_start(n, parts, part + 1);
+           rank < end; rank++)
+        front[rank] += firsts[part];
+#pragma omp for
+    for (int part = 0; part < parts; part++)
+      resolve_part(merger, piece_start(n, parts, part), piece_start(n, parts, part + 1), grouping);
   }
   return ILIUM_OK;
 }
@@ -426,13 +461,15 @@ ilium_status amalgamate(struct context *context, const struct elimination *elimi
                  SOLVE_SHARE * costs->chain.multiply_add * elimination->count_squares,
       .dealt_size = costs->ranks > 1 ? (int32_t)(DEALT_SHARE * n / costs->ranks) : n,
       .groups = NEW(context, struct group, n),
-      .above = grouping->front_of_rank};
-  ilium_status status = merger.groups && merger.above ? ILIUM_OK : OUT_OF_MEMORY(context);
+      .above = NEW(context, int32_t, n)};
+  ilium_status status =
+      merger.groups && merger.above && grouping->front_of_rank ? ILIUM_OK : OUT_OF_MEMORY(context);
   if (status == ILIUM_OK) {
     settle_all(context, &merger);
     status = number_fronts(context, &merger, grouping);
   }
   memory_free(merger.groups);
+  memory_free(merger.above);
   return status;
 }
 

@@ -4,6 +4,7 @@
 #include "symbolic/borders.h"
 
 #include "matrix/lists.h"
+#include "order/etree.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 
@@ -28,6 +29,7 @@ struct front_state {
 struct job {
   struct context *context;
   const struct pattern *graph;
+  const uint8_t *twins;
   const struct tree *tree;
   int32_t *position; /* by column */
   struct front_state *fronts;
@@ -62,6 +64,8 @@ static int32_t unite(const struct job *job, const struct worker *worker, int32_t
   }
   for (int32_t pivot = tree->pivot_starts[front]; pivot < end; pivot++) {
     pattern_prefetch(job->graph, tree->columns, pivot);
+    if (pivot > tree->pivot_starts[front] && follows_twin(job->twins, tree->columns, pivot))
+      continue;
     const int64_t *list = job->graph->starts + tree->columns[pivot];
     for (int64_t e = list[0], stop = list[1]; e < stop; e++) {
       const int32_t neighbour = job->position[job->graph->indices[e]];
@@ -165,10 +169,12 @@ static ilium_status run(struct job *job, struct page **pages, int threads, struc
   return job->failed ? OUT_OF_MEMORY(job->context) : collect(job->context, job->fronts, tree);
 }
 
-ilium_status find_borders(struct context *context, const struct pattern *graph, struct tree *tree) {
+ilium_status find_borders_of_twins(struct context *context, const struct pattern *graph,
+                                   const uint8_t *twins, struct tree *tree) {
   const int threads = pattern_threads(context, graph);
   struct job job = {.context = context,
                     .graph = graph,
+                    .twins = twins,
                     .tree = tree,
                     .position = NEW(context, int32_t, tree->n),
                     .fronts = NEW(context, struct front_state, tree->front_count)};

@@ -3,6 +3,7 @@
 #include "symbolic/tree.h"
 
 #include "matrix/lists.h"
+#include "order/postorder.h"
 #include "support/memory.h"
 #include "symbolic/amalgamate.h"
 #include "symbolic/borders.h"
@@ -47,10 +48,11 @@ static void tie_partners(const struct context *context, const struct builder *bu
 /* With the largest child first, the fewest contribution blocks wait while it is factored. */
 static ilium_status order_fronts(struct context *context, struct builder *builder,
                                  struct tree *tree) {
-  const int32_t *parent = builder->grouping.parent;
+  int32_t *parent = builder->grouping.parent;
   int32_t *numbers = builder->front_numbers = NEW(context, int32_t, tree->front_count);
   if (!numbers) return OUT_OF_MEMORY(context);
-  TRY(forest_postorder(context, tree->front_count, parent, LARGEST_CHILD_FIRST, numbers,
+  TRY(forest_postorder(context, (struct forest){.n = tree->front_count, .parent = parent},
+                       LARGEST_CHILD_FIRST, numbers,
                        /* sizes, unused: */ tree->pivot_starts));
   for (int32_t f = 0; f < tree->front_count; f++)
     tree->parent[numbers[f]] = parent[f] < 0 ? -1 : numbers[parent[f]];
@@ -67,7 +69,7 @@ static ilium_status list_pivots(struct context *context, struct builder *builder
   const int parts = buckets->parts;
   const int64_t n = tree->n;
   int32_t *front = tree->rows; /* by place in the order, until the rows are known */
-#pragma omp parallel for num_threads(parts)
+#pragma omp parallel for num_threads(buckets->threads)
   for (int part = 0; part < parts; part++)
     for (int64_t k = n * part / parts, end = n * (part + 1) / parts; k < end; k++) {
       const int32_t rank = builder->elimination.rank[builder->order[k]];
@@ -75,7 +77,7 @@ static ilium_status list_pivots(struct context *context, struct builder *builder
       buckets_cursors(buckets, part)[front[k]]++;
     }
   buckets_settle(buckets, starts);
-#pragma omp parallel for num_threads(parts)
+#pragma omp parallel for num_threads(buckets->threads)
   for (int part = 0; part < parts; part++)
     for (int64_t k = n * part / parts, end = n * (part + 1) / parts; k < end; k++)
       tree->columns[buckets_cursors(buckets, part)[front[k]]++] = builder->order[k];
@@ -137,6 +139,8 @@ ilium_status tree_build(struct context *context, const struct pattern *graph, co
   struct builder builder = {.order = order, .partner = preparation->partner};
   *tree = (struct tree){0};
   ilium_status status = find_fronts(context, graph, amalgamation, &builder, tree);
+  uint8_t *twins = builder.elimination.twins;
+  builder.elimination.twins = NULL;
   memory_free(builder.joined);
   memory_free(builder.tied);
   elimination_free(&builder.elimination);
@@ -145,8 +149,9 @@ ilium_status tree_build(struct context *context, const struct pattern *graph, co
   buckets_free(&builder.buckets);
   if (status == ILIUM_OK) {
     set_pairs_and_rows(context, preparation, tree);
-    status = find_borders(context, graph, tree);
+    status = find_borders_of_twins(context, graph, twins, tree);
   }
+  memory_free(twins);
   if (status != ILIUM_OK) tree_free(tree);
   return status;
 }

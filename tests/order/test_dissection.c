@@ -10,16 +10,11 @@ static const struct order_request SPECTRAL = {.ordering = ORDERING_DISSECTION,
                                               .bisection = BISECTION_SPECTRAL};
 static const struct order_request METIS = {.ordering = ORDERING_METIS};
 
-static void the_order_is_the_same_on_any_number_of_threads(void **state) {
-  (void)state;
-  struct edges edges = {0};
-  add_cloud(&edges, 42000, 1);
-  add_grid(&edges, 24, 24, 24, false);
-  for (int32_t k = 0; k < 50; k++) add_tree(&edges, 10 * k, 1);
-  shuffle(&edges, 1);
-  struct pattern graph = finish(&edges);
+static void assert_same_on_any_threads(struct edges *edges, int request_count) {
+  shuffle(edges, 1);
+  struct pattern graph = finish(edges);
   const struct order_request requests[] = {MULTILEVEL, SPECTRAL};
-  for (int r = 0; r < COUNT_OF(requests); r++) {
+  for (int r = 0; r < request_count; r++) {
     int32_t *expected = checked_order(&graph, requests[r], 1);
     for (int threads = 2; threads <= 18; threads *= 3) {
       int32_t *order = checked_order(&graph, requests[r], threads);
@@ -29,6 +24,18 @@ static void the_order_is_the_same_on_any_number_of_threads(void **state) {
     free(expected);
   }
   pattern_free(&graph);
+}
+
+/* Many threads survey a connected graph while it is being labelled, and few afterwards. */
+static void the_order_is_the_same_on_any_number_of_threads(void **state) {
+  (void)state;
+  struct edges edges = {0};
+  add_cloud(&edges, 42000, 1);
+  add_grid(&edges, 24, 24, 24, false);
+  for (int32_t k = 0; k < 50; k++) add_tree(&edges, 10 * k, 1);
+  assert_same_on_any_threads(&edges, 2);
+  add_grid(&edges, 25, 24, 23, false);
+  assert_same_on_any_threads(&edges, 1);
 }
 
 static void assert_close_to_metis(struct edges *edges, double multilevel, double spectral) {

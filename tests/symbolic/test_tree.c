@@ -123,6 +123,37 @@ static void counts_hold_when_threads_share_the_order(void **state) {
   sample_free(sample);
 }
 
+/* Nodes have one to five unknowns, which the last order parts. */
+static void twins_change_neither_counts_nor_borders(void **state) {
+  enum { NODES = 1500, MOST = 5 };
+  (void)state;
+  uint64_t seed = 1;
+  int32_t starts[NODES + 1] = {0};
+  for (int node = 0; node < NODES; node++)
+    starts[node + 1] = starts[node] + 1 + random_below(&seed, MOST);
+  struct sample *sample = sample_create(starts[NODES]);
+  for (int k = 0; k < 5 * NODES; k++) {
+    const int node = k % NODES, other = k < NODES ? node : (node + random_below(&seed, 20)) % NODES;
+    for (int32_t i = starts[node]; i < starts[node + 1]; i++)
+      for (int32_t j = starts[other]; j < starts[other + 1]; j++) sample_add(sample, i, j, 1);
+  }
+  sample_finish(sample, ILIUM_DOUBLE, ILIUM_GENERAL);
+  sample->context.threads = 7;
+  int32_t *orders[] = {order_by(sample, ORDERING_DISSECTION), order_by(sample, ORDERING_NATURAL),
+                       order_by(sample, ORDERING_NATURAL)};
+  for (int32_t k = 0; k + 3 < sample->n; k += 7) {
+    orders[2][k] = k + 3;
+    orders[2][k + 3] = k;
+  }
+  for (int k = 0; k < COUNT_OF(orders); k++) {
+    assert_counts_match_the_factor(sample, orders[k]);
+    struct tree tree = checked_tree(sample, orders[k], (struct preparation){0}, NONE);
+    tree_free(&tree);
+    free(orders[k]);
+  }
+  sample_free(sample);
+}
+
 static void trees_fit_random_patterns_with_moved_rows(void **state) {
   (void)state;
   for (uint64_t trial = 0; trial < 300; trial++) {
@@ -264,6 +295,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(counts_are_those_of_the_factor),
       cmocka_unit_test(counts_hold_when_threads_share_the_order),
+      cmocka_unit_test(twins_change_neither_counts_nor_borders),
       cmocka_unit_test(trees_fit_random_patterns_with_moved_rows),
       cmocka_unit_test(partners_stand_together_within_a_tile),
       cmocka_unit_test(meshes_get_few_fronts_and_little_padding_on_any_threads),

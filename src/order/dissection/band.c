@@ -12,6 +12,10 @@
 enum { OUTSIDE = -1 };
 
 struct band {
+  const struct graph *whole;
+  const uint8_t *sides; /* of that */
+  int pieces;           /* in which threads list the band's edges, each from its first on */
+  int64_t first_edges[MAX_PIECES];
   int32_t *places;  /* by vertex of the whole graph: its number in the band, or OUTSIDE */
   int32_t *members; /* the inverse */
   struct graph graph;
@@ -27,6 +31,7 @@ static void gather(const struct graph *graph, const struct separator *separator,
   for (int32_t k = 0; k < count; k++) band->places[band->members[k] = separator->middle[k]] = k;
   band->graph.entries = 0;
   for (int32_t k = 0; k < count; k++) {
+    prefetch_neighbours(graph, band->members, k, count);
     const int32_t v = band->members[k], degree = graph->vertices[v].degree;
     const int32_t *neighbours = neighbours_of(graph, v);
     band->graph.entries += degree;
@@ -43,12 +48,17 @@ static void gather(const struct graph *graph, const struct separator *separator,
 }
 
 /* What lies outside the band keeps its side, so LEFT and RIGHT there are the terminals. */
-static void connect(const struct graph *graph, const uint8_t *sides, struct band *band) {
-  const int32_t *places = band->places;
+static void connect_piece(struct workspace *workspace, void *argument, int piece) {
+  (void)workspace;
+  const struct band *band = argument;
+  const struct graph *graph = band->whole;
+  const int32_t *places = band->places, end = piece_start(band->graph.n, band->pieces, piece + 1);
+  const uint8_t *sides = band->sides;
   uint8_t flags[3] = {TOUCHES_SOURCE, TOUCHES_SOURCE, 0};
   flags[band->sink] = TOUCHES_SINK;
-  int64_t start = 0;
-  for (int32_t k = 0; k < band->graph.n; k++) {
+  int64_t start = band->first_edges[piece];
+  for (int32_t k = piece_start(band->graph.n, band->pieces, piece); k < end; k++) {
+    prefetch_neighbours(graph, band->members, k, end);
     const struct vertex vertex = graph->vertices[band->members[k]];
     const int32_t *neighbours = graph->neighbours + vertex.start;
     int32_t *list = band->graph.neighbours + start, degree = 0;
@@ -63,7 +73,17 @@ static void connect(const struct graph *graph, const uint8_t *sides, struct band
     band->graph.vertices[k] = (struct vertex){start, degree, vertex.weight};
     start += degree;
   }
-  band->graph.entries = start;
+}
+
+static bool connect(struct workspace *workspace, struct band *band) {
+  int64_t start = 0;
+  band->pieces = MIN(MAX_PIECES, 1 + band->graph.n / PIECE_SIZE);
+  for (int32_t piece = 0, k = 0; piece < band->pieces; piece++) {
+    for (; k < piece_start(band->graph.n, band->pieces, piece); k++)
+      start += band->whole->vertices[band->members[k]].degree;
+    band->first_edges[piece] = start;
+  }
+  return team_run(workspace, band->pieces, connect_piece, band);
 }
 
 /* `cut` holds the band's new sides, with RIGHT for the sink's. */
@@ -110,8 +130,9 @@ static bool cut_band(struct workspace *workspace, const struct graph *graph, boo
   uint8_t *cut = TAKE(workspace, uint8_t, band->graph.n);
   if (has_failed(workspace)) return false;
   if (band->graph.entries < INT32_MAX) { /* the streams of a cut have 32-bit numbers */
-    connect(graph, separator->sides, band);
-    if (!minimum_vertex_cut(workspace, &band->graph, band->terminals, cut)) return false;
+    if (!connect(workspace, band) ||
+        !minimum_vertex_cut(workspace, &band->graph, band->terminals, cut))
+      return false;
     adopt_if_better(band, cut, separator);
   }
   for (int32_t k = 0; k < band->graph.n; k++) band->places[band->members[k]] = OUTSIDE;
@@ -122,7 +143,7 @@ static bool cut_band(struct workspace *workspace, const struct graph *graph, boo
 bool refine_by_flow(struct workspace *workspace, const struct graph *graph, int cuts,
                     struct separator *separator) {
   const struct workspace_mark mark = workspace->top;
-  struct band band = {0};
+  struct band band = {.whole = graph, .sides = separator->sides};
   band.places = TAKE(workspace, int32_t, graph->n);
   band.members = TAKE(workspace, int32_t, graph->n);
   if (has_failed(workspace)) return false;

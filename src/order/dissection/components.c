@@ -1,4 +1,5 @@
-/* The way into a dissection: one breadth-first search finds the components and numbers them. */
+/* The way into a dissection: one breadth-first search finds the components and numbers them, and
+ * others measure their distances. */
 #include "order/dissection/part.h"
 
 #include "support/numbers.h"
@@ -47,7 +48,7 @@ struct labelling {
   struct dissection *dissection;
   int32_t *ends;
   int32_t run_count;
-  int pieces;
+  int pieces, searches;
 };
 
 static void fill_piece(void *array, size_t size, int64_t count, int byte, int pieces, int piece) {
@@ -65,20 +66,26 @@ static void clear_piece(struct workspace *workspace, void *argument, int piece) 
   fill_piece(d->first_edges, sizeof(int64_t), n, 0, labelling->pieces, piece);
 }
 
-/* The search is serial, so the other threads meanwhile take the stores' page faults. */
+/* The first split is the first to use the second store. */
+static int16_t *room_for_columns(const struct dissection *dissection, int32_t first) {
+  _Static_assert(sizeof(struct vertex) >= LANDMARKS * sizeof(int16_t), "the store has room");
+  return (int16_t *)(dissection->stores[1].vertices + first);
+}
+
+/* The search is serial. Other threads meanwhile search from the landmarks, in the hope that the
+ * input is connected, and take the stores' page faults. */
 static void label_or_clear(struct workspace *workspace, void *argument, int index) {
-  (void)workspace;
   struct labelling *labelling = argument;
   struct dissection *d = labelling->dissection;
-  if (index == 0) {
-    labelling->run_count = label_runs(d, labelling->ends);
-    return;
-  }
   const int32_t n = d->input->n;
-  const int pieces = labelling->pieces, piece = index - 1;
+  const int pieces = labelling->pieces, piece = index - labelling->searches;
+  if (piece < 0) search_from_landmark(workspace, &d->survey, index);
+  if (piece == pieces) labelling->run_count = label_runs(d, labelling->ends);
+  if (piece < 0 || piece == pieces) return;
   fill_piece(d->separator_sizes, sizeof(int32_t), n, 0, pieces, piece);
-  for (const struct store *store = d->stores; store < d->stores + 2 && pieces > 1; store++) {
-    fill_piece(store->vertices, sizeof(struct vertex), n, 0, pieces, piece);
+  if (pieces == 1) return;
+  fill_piece(d->stores[0].vertices, sizeof(struct vertex), n, 0, pieces, piece);
+  for (const struct store *store = d->stores; store < d->stores + 2; store++) {
     fill_piece(store->neighbours, sizeof(int32_t), d->input->starts[n], 0, pieces, piece);
     fill_piece(store->labels, sizeof(int32_t), n, 0, pieces, piece);
   }
@@ -86,10 +93,39 @@ static void label_or_clear(struct workspace *workspace, void *argument, int inde
 
 int32_t label_components(struct workspace *workspace, struct dissection *dissection,
                          int32_t *ends) {
-  struct labelling labelling = {dissection, ends, 0, dissection->team.size};
-  (void)team_run(workspace, labelling.pieces, clear_piece, &labelling);
-  (void)team_run(workspace, labelling.pieces + 1, label_or_clear, &labelling);
+  const int threads = dissection->team.size;
+  const bool surveys = threads >= LANDMARKS && is_surveyed(dissection, dissection->input->n);
+  struct labelling labelling = {dissection, ends, 0, threads, surveys ? LANDMARKS : 0};
+  if (surveys) {
+    dissection->survey = (struct survey){*dissection->input, {0}, room_for_columns(dissection, 0)};
+    (void)choose_landmarks(workspace, pieces_for(dissection, dissection->input->n),
+                           &dissection->survey);
+  }
+  (void)team_run(workspace, threads, clear_piece, &labelling);
+  (void)team_run(workspace, labelling.searches + threads + 1, label_or_clear, &labelling);
   return labelling.run_count;
+}
+
+/* A connected input has its landmarks chosen by its own numbers, whenever it is surveyed. */
+bool measure_distances(struct workspace *workspace, const struct dissection *dissection,
+                       const struct part *part) {
+  const int32_t n = part->graph.n;
+  const int pieces = pieces_for(dissection, n);
+  const bool is_whole = n == dissection->input->n;
+  struct distances *distances = dissection->distances + part->first;
+  if (is_whole && dissection->survey.columns)
+    return gather_distances(workspace, &dissection->survey, dissection->vertex_of_label, pieces,
+                            distances);
+  const struct pattern own = {n, dissection->first_edges + part->first,
+                              dissection->stores[0].neighbours};
+  struct survey survey = {
+      is_whole ? *dissection->input : own, {0}, room_for_columns(dissection, part->first)};
+  if (!choose_landmarks(workspace, pieces, &survey)) return false;
+  for (int l = 0; is_whole && l < LANDMARKS; l++)
+    survey.landmarks[l] = dissection->label_of_vertex[survey.landmarks[l]];
+  survey.graph = own;
+  return team_run(workspace, LANDMARKS, search_from_landmark, &survey) &&
+         gather_distances(workspace, &survey, NULL, pieces, distances);
 }
 
 struct loading {

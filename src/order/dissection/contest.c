@@ -21,14 +21,17 @@ struct contest {
   bool smooth[2]; /* a level that moves could not improve, and that cuts seldom would */
 };
 
+static bool has_low_stakes(const struct part *part, double cost) {
+  return cost * cost * cost < HIGH_STAKES * (double)part->graph.entries;
+}
+
 /* The few largest separators make most of the operations, so they get most of the care. */
 static struct effort effort_for(const struct contest *contest) {
   const int32_t n = contest->part->graph.n;
   const int pieces = pieces_for(contest->dissection, n);
   const int32_t shrunk = MAX(n / TRIAL_SHRINKAGE, COARSEST_SIZE);
   const bool small = contest->dissection->outline.largest_component <= SMALL_COMPONENT;
-  const double above = contest->part->record.cost;
-  if (small && above * above * above < HIGH_STAKES * (double)contest->part->graph.entries) {
+  if (small && has_low_stakes(contest->part, contest->part->record.cost)) {
     if (contest->share >= LIGHT_TOP_SHARE) return (struct effort){pieces, LIGHT_TRIALS, n, 1};
     return (struct effort){pieces, 1, shrunk, contest->share >= TOP_SHARE};
   }
@@ -47,16 +50,17 @@ static void run_contestant(struct workspace *workspace, void *argument, int inde
   const struct effort effort = effort_for(contest);
   const int32_t first = contest->dissection->outline.origin + part->first;
   const uint64_t seed = (uint64_t)first * MAX_DEPTH + (uint64_t)part->depth + 1;
-  struct distances *distances = contest->dissection->distances;
+  const struct distances *distances = contest->dissection->distances;
   if (contestant == BY_MULTILEVEL) {
     (void)separate_multilevel(workspace, graph, effort, seed, result);
   } else if (contestant == BY_SPECTRUM) {
     (void)separate_spectral(workspace, graph, effort, seed, result);
   } else {
-    if (part->depth == 0 &&
-        !measure_distances(workspace, graph, effort.pieces, distances + part->first))
+    if (part->depth == 0 && !measure_distances(workspace, contest->dissection, part)) return;
+    if (!separate_by_level(workspace, graph, effort.pieces, distances, part->labels, result))
       return;
-    if (!separate_by_level(workspace, graph, distances, part->labels, result)) return;
+    contest->smooth[index] = part->record.was_smooth && contest->share < CONTEST_SHARE;
+    if (contest->smooth[index]) return;
     const int32_t unrefined = result->weights[MIDDLE];
     (void)refine_by_moves(workspace, graph, result);
     contest->smooth[index] = result->weights[MIDDLE] >= SMOOTH_LEVEL * unrefined;
@@ -121,11 +125,12 @@ static bool run_cuts(struct workspace *workspace, struct contest *contest) {
 static void settle_credits(const struct contest *contest, struct record *record) {
   const int winner = leader(contest);
   const double ratio = cost_of(contest, !winner) / cost_of(contest, winner);
+  const bool is_plain = record->was_smooth && has_low_stakes(contest->part, cost_of(contest, 0));
   const bool final = contest->share < CONTEST_SHARE;
   if (winner == 0) {
     record->level_credit = FULL_CREDIT;
     record->bisection_credit -= contest->share < TOP_SHARE;
-    if (final || ratio > DEFEAT) record->bisection_credit = 0;
+    if (final || ratio > (is_plain ? PLAIN_DEFEAT : DEFEAT)) record->bisection_credit = 0;
   } else {
     record->bisection_credit = FULL_CREDIT;
     record->level_credit = final || ratio > ROUT ? 0 : record->level_credit - (ratio > CLEAR_LOSS);
@@ -135,15 +140,14 @@ static void settle_credits(const struct contest *contest, struct record *record)
 bool separate_part(struct workspace *workspace, const struct dissection *dissection,
                    struct part *part, struct separator *separator) {
   struct record *record = &part->record;
-  if (part->depth == 0) {
-    const bool surveyed =
-        part->graph.n > SMALLEST_SURVEY && dissection->request->bisection == BISECTION_MULTILEVEL;
-    *record = (struct record){surveyed ? FULL_CREDIT : 0, FULL_CREDIT, INFINITY};
-  }
+  if (part->depth == 0)
+    *record = (struct record){is_surveyed(dissection, part->graph.n) ? FULL_CREDIT : 0, FULL_CREDIT,
+                              INFINITY, true};
   struct contest contest = {.dissection = dissection,
                             .part = part,
                             .share = (double)part->graph.n / dissection->outline.largest_component};
   if (!run_contestants(workspace, &contest) || !run_cuts(workspace, &contest)) return false;
+  record->was_smooth &= contest.smooth[leader(&contest)];
   if (contest.count == 2 && contest.contestants[0] == BY_LEVELS) settle_credits(&contest, record);
   *separator = contest.results[leader(&contest)];
   record->cost = separator_cost(separator->weights);

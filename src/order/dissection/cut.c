@@ -79,15 +79,13 @@ static void measure_heights(struct network *network) {
     }
     exit_count = 0;
     for (int32_t k = 0; k < count; k++) {
+      prefetch_neighbours(graph, entrances, k, count);
       const int32_t v = entrances[k], degree = graph->vertices[v].degree;
       const int32_t *neighbours = neighbours_of(graph, v);
       exit_count = reach(exit_heights, v, height + 1, junctions[v].through > 0, exits, exit_count);
-      for (int32_t j = 0; j < degree; j++) {
-        const int32_t u = neighbours[j], old = exit_heights[u];
-        exits[exit_count] = u;
-        exit_count += old == UNREACHABLE;
-        exit_heights[u] = MIN(old, height + 1);
-      }
+      for (int32_t j = 0; j < degree; j++)
+        if (exit_heights[neighbours[j]] == UNREACHABLE)
+          exit_heights[exits[exit_count++] = neighbours[j]] = height + 1;
     }
   }
   network->work = 0;
@@ -165,6 +163,7 @@ static void run_round(struct network *network) {
   network->active = active;
   network->next_count = 0;
   for (int32_t k = 0; k < count; k++) {
+    prefetch_neighbours(network->graph, active, k, count);
     const int32_t v = active[k];
     network->junctions[v].queued = false;
     if (network->exit_heights[v] < UNREACHABLE) push_from_exit(network, v);

@@ -15,12 +15,24 @@ struct distances {
   int16_t from[LANDMARKS];
 };
 
-/* Fills distances[v] for each vertex of a connected graph that is numbered breadth first. */
-bool measure_distances(struct workspace *workspace, const struct graph *graph, int pieces,
-                       struct distances *distances);
+/* The searches from the landmarks of a connected graph. */
+struct survey {
+  struct pattern graph;
+  int32_t landmarks[LANDMARKS];
+  int16_t *columns; /* the n distances of each search in turn, so that threads share no lines */
+};
+
+bool choose_landmarks(struct workspace *workspace, int pieces, struct survey *survey);
+
+/* A job for each landmark, whose argument is the survey. */
+team_job search_from_landmark;
+
+/* distances[k] becomes those of vertices[k] or, for NULL, of vertex k. */
+bool gather_distances(struct workspace *workspace, const struct survey *survey,
+                      const int32_t *vertices, int pieces, struct distances *distances);
 
 /* The cheapest level, unrefined. Vertex v's distances are distances[labels[v]]. */
-bool separate_by_level(struct workspace *workspace, const struct graph *graph,
+bool separate_by_level(struct workspace *workspace, const struct graph *graph, int pieces,
                        const struct distances *distances, const int32_t *labels,
                        struct separator *separator);
 

@@ -1,8 +1,10 @@
-/* Orders a part that is not dissected further by CAMD, the constrained minimum degree of Amestoy,
- * Davis and Duff. As Pellegrini, Roman and Amestoy showed, degrees should count the halo: the
- * vertices of separators around the part. It joins the graph, constrained to come last. */
+/* Orders a part that is not dissected further. As Pellegrini, Roman and Amestoy showed, degrees
+ * should count the halo: the vertices of separators around the part. It joins the graph, and is
+ * never eliminated. What is too large for rows of bits, or has hubs, goes to CAMD, the constrained
+ * minimum degree of Amestoy, Davis and Duff. */
 #include "order/dissection/part.h"
 
+#include "order/dissection/least_fill.h"
 #include "support/numbers.h"
 
 #include <camd.h>
@@ -64,6 +66,7 @@ static int32_t *call_camd(struct workspace *workspace, struct leaf *leaf, int32_
   const int64_t size = (int64_t)leaf->count + 1;
   int32_t *work = TAKE(workspace, int32_t, ARRAYS * size);
   if (has_failed(workspace)) return NULL;
+  mirror_into_halo(leaf);
   for (int32_t v = 0; v < leaf->count; v++) work[SETS * size + v] = v >= leaf->inner_count;
   double control[CAMD_CONTROL];
   camd_defaults(control);
@@ -73,6 +76,31 @@ static int32_t *call_camd(struct workspace *workspace, struct leaf *leaf, int32_
          work + ELEMENTS * size, work + DEGREES * size, work + MARKS * size, control, NULL,
          work + SETS * size, work + BUCKETS * size);
   return work + ORDER * size;
+}
+
+/* Least fill would feed a hub's clique for too long. */
+static bool suits_bits(const struct leaf *leaf) {
+  if (leaf->inner_count > MOST_BIT_ROWS || leaf->count > MOST_WORDS * WORD_BITS) return false;
+  int32_t most = 0;
+  for (int32_t v = 0; v < leaf->inner_count; v++) most = MAX(most, leaf->lengths[v]);
+  return (int64_t)most * leaf->inner_count <= (int64_t)LEAF_HUB * leaf->entries;
+}
+
+/* Gives the part's vertices in order, or NULL. */
+static int32_t *order_in_bits(struct workspace *workspace, const struct leaf *leaf) {
+  const int32_t n = leaf->inner_count, words = DIVIDE_UP(leaf->count, WORD_BITS);
+  uint64_t *rows = TAKE(workspace, uint64_t, n * words);
+  int32_t *order = TAKE(workspace, int32_t, n);
+  if (has_failed(workspace)) return NULL;
+  memset(rows, 0, sizeof *rows * (size_t)n * (size_t)words);
+  for (int32_t v = 0; v < n; v++) {
+    uint64_t *row = rows + (int64_t)v * words;
+    row[v / WORD_BITS] = UINT64_C(1) << v % WORD_BITS;
+    for (int32_t e = leaf->starts[v]; e < leaf->starts[v] + leaf->lengths[v]; e++)
+      row[(uint32_t)leaf->lists[e] / WORD_BITS] |= UINT64_C(1) << leaf->lists[e] % WORD_BITS;
+  }
+  order_by_least_fill(n, words, rows, order);
+  return order;
 }
 
 bool order_leaf(struct workspace *workspace, struct dissection *dissection,
@@ -99,8 +127,8 @@ bool order_leaf(struct workspace *workspace, struct dissection *dissection,
   if (has_failed(workspace)) return false;
   memset(numbering.slots, -1, sizeof *numbering.slots << numbering.bits);
   gather_lists(input, vertices, &numbering, &leaf);
-  mirror_into_halo(&leaf);
-  const int32_t *chosen = call_camd(workspace, &leaf, (int32_t)room);
+  const int32_t *chosen = suits_bits(&leaf) ? order_in_bits(workspace, &leaf)
+                                            : call_camd(workspace, &leaf, (int32_t)room);
   if (!chosen) return false;
   for (int32_t k = 0, placed = 0; placed < n; k++)
     if (chosen[k] < n) order[placed++] = vertices[chosen[k]];

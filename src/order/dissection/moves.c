@@ -128,8 +128,10 @@ static void run_pass(struct pass *pass, struct separator *separator) {
   pass->used_buckets = 0;
   pass->moved_count = pass->dragged_count = 0;
   memcpy(pass->weights, separator->weights, sizeof pass->weights);
-  for (int32_t k = 0; k < separator->middle_count; k++)
+  for (int32_t k = 0; k < separator->middle_count; k++) {
+    prefetch_neighbours(pass->graph, separator->middle, k, separator->middle_count);
     enqueue(pass, separator->middle[k], survey(pass, separator->middle[k], NULL, NULL));
+  }
 
   const int32_t patience =
       (int32_t)MIN(PATIENCE_PER_VERTEX * separator->middle_count + 2, MAX_PATIENCE);

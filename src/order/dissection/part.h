@@ -39,6 +39,7 @@ struct dissection {
   int32_t *vertex_of_label, *label_of_vertex;
   int64_t *first_edges;        /* by label: the sum of the degrees before it */
   struct distances *distances; /* by label */
+  struct survey survey;        /* of the input, if it was made beside the labels */
   int32_t *order;
   int32_t *separator_sizes; /* by position: nonzero where a separator starts */
   struct outline outline;
@@ -51,7 +52,8 @@ struct dissection {
 /* What a part knows of how its ancestors were separated. */
 struct record {
   int level_credit, bisection_credit;
-  double cost; /* of the latest separator */
+  double cost;     /* of the latest separator */
+  bool was_smooth; /* it, and all before it, were levels that moves could not improve */
 };
 
 struct part {
@@ -81,17 +83,6 @@ static inline int pieces_for(const struct dissection *dissection, int32_t n) {
   return (int)MAX(1, MIN(MIN(share, MAX_PIECES), n / PIECE_SIZE));
 }
 
-/* For a loop over the input's lists of vertices[k .. count), which may lie anywhere in memory.
- * Unless it is inlined early, GCC finds that it has no effect and drops the call. */
-__attribute__((always_inline)) static inline void
-prefetch_lists(const struct pattern *input, const int32_t *vertices, int32_t k, int32_t count) {
-  if (k + 2 * PREFETCH_DISTANCE >= count) return;
-  __builtin_prefetch(&input->starts[vertices[k + 2 * PREFETCH_DISTANCE]]);
-  const int64_t *range = &input->starts[vertices[k + PREFETCH_DISTANCE]];
-  __builtin_prefetch(&input->indices[range[0]]);
-  __builtin_prefetch(&input->indices[range[1]]);
-}
-
 /* dissection.c. The first makes room for the input's first n vertices. The second frees it, after a
  * failure too, and gives the status of all. */
 ilium_status dissection_allocate(struct context *context, int32_t n, struct dissection *dissection);
@@ -113,6 +104,15 @@ int32_t label_components(struct workspace *workspace, struct dissection *dissect
 /* Makes the part for the labels [first, end), which are such a run. */
 bool load_part(struct workspace *workspace, struct dissection *dissection, int32_t first,
                int32_t end, struct part *part);
+
+/* Fills the distances of a part that is a whole component. */
+bool measure_distances(struct workspace *workspace, const struct dissection *dissection,
+                       const struct part *part);
+
+/* Whether a component of this size gets distances. */
+static inline bool is_surveyed(const struct dissection *dissection, int32_t n) {
+  return n > SMALLEST_SURVEY && dissection->request->bisection == BISECTION_MULTILEVEL;
+}
 
 /* contest.c. Leaves the separator in the workspace, and updates the part's record. */
 bool separate_part(struct workspace *workspace, const struct dissection *dissection,

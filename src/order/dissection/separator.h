@@ -5,6 +5,7 @@
 #ifndef ILIUM_ORDER_DISSECTION_SEPARATOR_H
 #define ILIUM_ORDER_DISSECTION_SEPARATOR_H
 
+#include "matrix/lists.h"
 #include "order/dissection/team.h"
 #include "order/dissection/tuning.h"
 
@@ -59,6 +60,16 @@ static inline int32_t random_below(uint64_t *state, int32_t bound) {
 
 static inline const int32_t *neighbours_of(const struct graph *graph, int32_t v) {
   return graph->neighbours + graph->vertices[v].start;
+}
+
+/* As prefetch_lists. */
+__attribute__((always_inline)) static inline void
+prefetch_neighbours(const struct graph *graph, const int32_t *list, int32_t k, int32_t count) {
+  if (k + PREFETCH_DISTANCE >= count) return;
+  __builtin_prefetch(&graph->vertices[list[k + PREFETCH_DISTANCE]]);
+  const int32_t soon = list[k + PREFETCH_DISTANCE / 2];
+  __builtin_prefetch(neighbours_of(graph, soon));
+  __builtin_prefetch(neighbours_of(graph, soon) + graph->vertices[soon].degree);
 }
 
 /* separator.c */

@@ -53,9 +53,4 @@ bool must_stop(const struct workspace *workspace);
 typedef void team_job(struct workspace *workspace, void *argument, int index);
 bool team_run(struct workspace *workspace, int count, team_job *job, void *argument);
 
-/* Where piece `index` of `count` nearly equal pieces of n items starts. */
-static inline int32_t piece_start(int32_t n, int count, int index) {
-  return (int32_t)((int64_t)n * index / count);
-}
-
 #endif

@@ -6,7 +6,7 @@
 /* Sharing work. These follow from the cost of a task, tens of microseconds. The pieces shape the
  * clusters, so their number must not depend on the threads'. */
 enum { MAX_PIECES = 16, MOST_TASKS = 512, SMALLEST_TASK = 1000, SMALLEST_HALF = 100 };
-enum { STEPS_PER_ENTRY = 4, PREFETCH_DISTANCE = 8 };
+enum { STEPS_PER_ENTRY = 12, PREFETCH_DISTANCE = 8 };
 #define PIECE_SIZE 4096
 
 /* A branch takes a few milliseconds from this size on, and a sleeping process a tenth of one to
@@ -17,6 +17,10 @@ enum { SMALLEST_BRANCH = 2000 };
  * The depth is reached only if separators keep cutting off slivers. */
 #define LEAF_SIZE 200
 enum { MAX_DEPTH = 100 };
+
+/* A leaf's hub has over this many times its mean degree. At 2.5 the worst application needs 18%
+ * more operations, in a tree that a GPU takes 70% longer for. */
+enum { LEAF_HUB = 2 };
 
 /* At 1, a separator's cost is its weight over the product of the sides'. The applications need 2%
  * more operations at 0.7, and 4% more at 1.4. */
@@ -77,7 +81,8 @@ enum { MAX_TRIALS = 4 };
 #define REMEASURE_WORK 0.7
 
 /* Levels, which take a seven-point cube from 0.83 to 0.51. Eight distances fill one vector
- * register. A level is smooth if moves leave this much of it. */
+ * register. A level is smooth if moves leave this much of it. Small parts below smooth levels
+ * alone are spared the moves. */
 enum { LANDMARKS = 8 };
 #define SMALLEST_SURVEY 1000
 #define SMOOTH_LEVEL 0.995
@@ -89,6 +94,7 @@ enum { LANDMARKS = 8 };
 #define TIE 1.005
 #define CLEAR_LOSS 1.1
 #define DEFEAT 1.2
+#define PLAIN_DEFEAT 1.05 /* by smooth levels, at low stakes */
 #define ROUT 1.5
 #define CONTEST_SHARE 0.02
 #define SUSPECT_GROWTH 0.9

@@ -97,6 +97,14 @@ test-julia: configure
 	JULIA="$$(realpath -s "$$(command -v '$(JULIA)')")" \
 	  python3 tests/docs/run_page.py docs/julia.md $(BUILD)
 
+# A third emulated card would take every run of the tests too long to compile.
+.PHONY: test-compact
+test-compact:
+	@$(call wheels,$(TEST_PACKAGES),$(TEST_WHEELS))
+	@$(call configure,$(TEST_PACKAGES),$(BUILD),$(TESTING))
+	@cmake --build $(BUILD) -j $(JOBS) --target compact_tests
+	$(call run_tests,$(BUILD)) -C compact -R '_compact$$'
+
 # SYCL's compiler is too large for every run of the tests, and is never installed for you.
 .PHONY: test-sycl
 test-sycl: WITH_SYCL := -DILIUM_GPU=OFF -DILIUM_MPI=OFF -DILIUM_SYCL="$$(command -v $(SYCL))"

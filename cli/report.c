@@ -46,8 +46,15 @@ static bool pivots_are_costly(ilium_solver *solver) {
          ilium_get(solver, "structural_rank", &rank) == ILIUM_OK && n - rank > MOST_LACKING;
 }
 
-void report_statistics(struct report *report, ilium_solver *solver) {
+/* The determinant would have the matrix factored again in double. */
+static bool has_single_factors(ilium_solver *solver) {
+  const char *factors = NULL;
+  return ilium_get_text(solver, "factors", &factors) == ILIUM_OK && strcmp(factors, "single") == 0;
+}
+
+void report_statistics(struct report *report, ilium_solver *solver, bool is_for_programs) {
   const bool skips_pivots = pivots_are_costly(solver);
+  const bool skips_determinant = !is_for_programs && has_single_factors(solver);
   for (int k = 0; ilium_describe_statistic(k); k++) {
     const ilium_description *statistic = ilium_describe_statistic(k);
     struct figure figure = {.name = statistic->name, .kind = FIGURE_TEXT};
@@ -55,6 +62,7 @@ void report_statistics(struct report *report, ilium_solver *solver) {
     if (strcmp(statistic->type, "real") == 0) figure.kind = FIGURE_REAL;
     const bool of_inertia = strncmp(figure.name, "inertia_", strlen("inertia_")) == 0;
     if (skips_pivots && (of_inertia || strcmp(figure.name, "null_pivots") == 0)) continue;
+    if (skips_determinant && strstr(figure.name, "determinant")) continue;
     if (of_inertia)
       report_inertia(report, solver);
     else if ((figure.kind == FIGURE_TEXT

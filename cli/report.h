@@ -34,7 +34,7 @@ void report_integer(struct report *report, const char *name, int64_t value);
 void report_real(struct report *report, const char *name, double value);
 
 /* Adds every statistic that applies. It overwrites the solver's message. */
-void report_statistics(struct report *report, ilium_solver *solver);
+void report_statistics(struct report *report, ilium_solver *solver, bool is_for_programs);
 
 void report_print_plain(FILE *stream, const struct report *report, ilium_status status);
 

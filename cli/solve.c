@@ -65,7 +65,7 @@ static ilium_status load_and_solve(const struct run *run) {
 /* Keeps the solver's message, which reading the statistics would overwrite. */
 static ilium_status record(const struct run *run, ilium_status status) {
   if (status != ILIUM_OK) context_set_message(run->context, "%s", ilium_message(run->solver));
-  report_statistics(run->report, run->solver);
+  report_statistics(run->report, run->solver, run->request->json);
   if (status == ILIUM_SINGULAR && !run->batch.count)
     name_null_unknowns(run->context, run->solver, &run->problem.matrix);
   if (run->batch.count) TRY(batch_report(run->context, run->request, run->solver, run->report));

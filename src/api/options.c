@@ -43,9 +43,9 @@ static const struct option OPTIONS[] = {
            "What runs a factorization's tasks. starpu and parsec need a build with them"),
     OPTION(mapping, "choice", "3d", "3d|2d",
            "How MPI ranks share the tree: subtrees to groups of them, or every large front to all"),
-    OPTION(precision, "choice", "auto", "auto|mixed",
-           "Of the factors. auto is the matrix's own; mixed is single wherever that refines to "
-           "double"),
+    OPTION(precision, "choice", "auto", "auto|mixed|full",
+           "Of the factors. full is the matrix's own; mixed is single wherever that refines to "
+           "double; auto is mixed only where that pays on a GPU that is slow in double"),
     OPTION(compression, "choice", "none", "none|blr|hodlr|hss|hodbf",
            "How large fronts are stored: as blocks of low rank, or merged into a hierarchy. Solves "
            "then iterate"),

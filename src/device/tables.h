@@ -45,7 +45,27 @@ struct factor_report {
   int32_t perturbed;         /* pivots that were replaced for being negligible */
   int32_t indefinite; /* nonzero once a Cholesky pivot was not positive; work may then stop */
   int32_t crowded;    /* a packed contribution had no room. That stops work by `indefinite` too */
+  int32_t flaws;      /* of the matrix, if the plan `inspects` it */
 };
+
+/* What a GPU finds of a matrix. A symmetry's flaw times FLAW_BEYOND_ROUNDING is set too if rounding
+ * cannot account for it. */
+enum flaw {
+  FLAW_NOT_FINITE = 1,
+  FLAW_NOT_POSITIVE = 2,
+  FLAW_NOT_SYMMETRIC = 4,
+  FLAW_NOT_HERMITIAN = 8
+};
+enum { FLAW_BEYOND_ROUNDING = 4 };
+
+static inline struct value_facts facts_of_flaws(int32_t flaws) {
+  const bool inexact = (flaws & FLAW_NOT_SYMMETRIC) && (flaws & FLAW_NOT_HERMITIAN);
+  const int32_t kept = inexact ? flaws / FLAW_BEYOND_ROUNDING : flaws;
+  const struct value_facts facts = {!(flaws & FLAW_NOT_FINITE), !(kept & FLAW_NOT_SYMMETRIC),
+                                    !(kept & FLAW_NOT_HERMITIAN), !(flaws & FLAW_NOT_POSITIVE),
+                                    inexact};
+  return facts;
+}
 
 /* The larger of two magnitudes, where a NaN is larger than any number. */
 static inline double larger(double a, double b) { return b > a || b != b ? b : a; }
@@ -100,6 +120,7 @@ struct plan_tables {
   struct factor_tables factors; /* that it fills */
   struct pivot_rules rules;
   double entry_limit; /* if it is not 0, the lean form stops where an entry is larger */
+  bool inspects;      /* a GPU looks for the matrix's flaws as it starts */
 
   /* Panels from this scalar on are on the device, and factors.size of them. It is 0 unless the
    * factors overflow, and go through the device in segments. */

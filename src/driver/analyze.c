@@ -291,6 +291,7 @@ ilium_status driver_analyze(struct driver *driver, const ilium_matrix *view) {
   const double start = driver_seconds(driver);
   struct host_view host = {0};
   TRY(begin_analysis(driver, view, false));
+  driver->analysis.approximation.is_optional = may_choose_single(driver);
   borrow_cores(driver, true);
   ilium_status status = import_view(driver, view, &driver->analysis.matrix, &host);
   borrow_cores(driver, false);

@@ -59,6 +59,7 @@ ilium_status tighten_factors(struct driver *driver) {
   const double tighter = hopeless ? 0 : approximation->compression * TIGHTENING;
   const double tightest = pow(scalar_epsilon(analysis->matrix.scalar), TIGHTEST_POWER);
   drop_plan(driver);
+  approximation->is_optional = false;
   approximation->compression = tighter < tightest ? 0 : tighter;
   approximation->single &= approximation->compression > FLT_EPSILON;
   describe_machine(runtime_holder(&analysis->runtime), factor_scalar(analysis),

@@ -20,12 +20,16 @@ static const double WORN_TREE = 0.05;
 /* When more than this part of a batch turns doubtful at once, the values as a whole have moved. */
 static const double MANY_DOUBTFUL = 0.125;
 
-static ilium_status replay_plan(struct driver *driver) {
+static ilium_status replay_plan(struct driver *driver, bool inspects) {
   struct analysis *analysis = &driver->analysis;
   struct factorization *factorization = &driver->factorization;
-  struct replay_settings settings = {pivot_rules_for(driver),  analysis->approximation.compression,
-                                     driver->options.executor, driver->options.trace,
-                                     entry_limit(driver),      analysis->approximation.format};
+  struct replay_settings settings = {pivot_rules_for(driver),
+                                     analysis->approximation.compression,
+                                     driver->options.executor,
+                                     driver->options.trace,
+                                     entry_limit(driver),
+                                     analysis->approximation.format,
+                                     inspects};
   if (settings.executor != EXECUTOR_NATIVE && analysis->runtime.peers)
     return FAIL(&driver->context, ILIUM_INVALID,
                 "the executors starpu and parsec are for one rank; use the executor native");
@@ -216,12 +220,12 @@ static bool needs_no_factors(const struct driver *driver) {
 
 /* Packed contributions that had no room get more, which in the end leaves them dense. */
 static ilium_status replay_with_room(struct driver *driver) {
-  TRY(replay_plan(driver));
+  TRY(replay_plan(driver, false));
   while (driver->factorization.report.crowded) {
     driver->analysis.approximation.packing_room *= ROOM_GROWTH;
     drop_plan(driver);
     TRY(complete_analysis(driver));
-    TRY(replay_plan(driver));
+    TRY(replay_plan(driver, false));
   }
   return ILIUM_OK;
 }
@@ -311,14 +315,35 @@ ilium_status factor_values(struct driver *driver, const void *values, ilium_memo
   return factor_resident(driver);
 }
 
+/* Later values nearly always keep their symmetry. So a GPU does not wait to hear that, but tells
+ * it with its report. */
+static bool may_replay_unchecked(const struct driver *driver) {
+  const struct analysis *analysis = &driver->analysis;
+  return analysis->runtime.device == &driver->gpu && analysis->was_examined &&
+         analysis->plan.has_numbers && analysis->scaled && symmetry_needs_checking(analysis) &&
+         !whole_matrix_obstacle(driver) && !analysis->factors.parts &&
+         !analysis->factors.compresses;
+}
+
+static ilium_status replay_and_check(struct driver *driver, bool *fits) {
+  struct factorization *factorization = &driver->factorization;
+  TRY(check_sharing(driver));
+  (void)scaled_rows(&driver->analysis);
+  TRY(replay_plan(driver, true));
+  *fits = facts_fit(driver, facts_of_flaws(factorization->report.flaws));
+  factorization->complete &= *fits;
+  return ILIUM_OK;
+}
+
 ilium_status factor_resident(struct driver *driver) {
   struct analysis *analysis = &driver->analysis;
   bool fits = false;
   TRY(end_annex(driver));
+  TRY(forgo_single_if_due(driver, 0));
   end_futile_compression(driver);
   if (analysis->batch && analysis->knows_values) TRY(adopt_repairs(analysis->batch));
   if (analysis->knows_values && analysis->preparation.deficiency == 0)
-    TRY(keeps_symmetry(driver, &fits));
+    TRY((may_replay_unchecked(driver) ? replay_and_check : keeps_symmetry)(driver, &fits));
   if (!fits) TRY(refresh(driver));
   return settle_factors(driver);
 }

@@ -15,7 +15,8 @@ const char *obstacle_to_reading(const struct driver *driver) {
   if (analysis->runtime.peers) return "several ranks";
   if (analysis->layout_choice == LAYOUT_BLOCKS) return "the layout blocks";
   if (analysis->approximation.compression > 0) return "compression";
-  return analysis->approximation.single ? "mixed precision" : NULL;
+  return analysis->approximation.single && !is_single_by_choice(analysis) ? "mixed precision"
+                                                                          : NULL;
 }
 
 /* No factors do better than rounding, and a tolerance that is loose already gets no allowance. */
@@ -73,9 +74,10 @@ static ilium_status judge_factors(struct driver *driver, bool *retried) {
   return ILIUM_OK;
 }
 
-/* Out of the lean form or an annex, or from several devices. */
+/* Out of the lean form, an annex or single precision, or from several devices. */
 static ilium_status gather_in_fronts(struct driver *driver) {
   driver->analysis.layout_choice = LAYOUT_FRONTS;
+  TRY(forgo_single(driver));
   TRY(forgo_annex(driver));
   if (stop_sharing(driver)) return settle_factors(driver);
   if (!uses_blocks(&driver->analysis)) return ILIUM_OK;

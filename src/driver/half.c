@@ -27,6 +27,7 @@ ilium_status driver_solve_half(struct driver *driver, const struct solve_request
   TRY(fold_change(driver));
   TRY(check_usable(driver));
   if (driver->analysis.matrix.rows.n == 0) return ILIUM_OK;
+  TRY(forgo_single(driver));
   TRY(check_method(driver));
   TRY(make_faithful_fronts(driver));
   TRY(check_method(driver)); /* which factoring again may have changed */

@@ -9,7 +9,7 @@
  * the stages that take the other choices. */
 enum method_choice { CHOOSE_AUTO, CHOOSE_LU, CHOOSE_CHOLESKY, CHOOSE_LDLT };
 enum layout_choice { LAYOUT_AUTO, LAYOUT_FRONTS, LAYOUT_BLOCKS };
-enum precision_choice { PRECISION_AUTO, PRECISION_MIXED };
+enum precision_choice { PRECISION_AUTO, PRECISION_MIXED, PRECISION_FULL };
 enum conflicts { CONFLICTS_ORDERED, CONFLICTS_ATOMIC };
 enum singular_choice { SINGULAR_REPORT, SINGULAR_SOLVE };
 enum rcond_choice { RCOND_AUTO, RCOND_ALWAYS };

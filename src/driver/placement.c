@@ -77,6 +77,7 @@ static ilium_status place_on(struct driver *driver, bool gpu) {
                                   .priority = (enum priority)driver->options.priority};
   TRY((gpu ? open_gpu : open_cpu)(driver));
   analysis->runtime.device = gpu ? &driver->gpu : &driver->cpu;
+  choose_precision(driver);
   describe_machine(runtime_holder(&analysis->runtime), factor_scalar(analysis), driven,
                    &analysis->machine);
   analysis->request.wants_short_tree =
@@ -187,6 +188,8 @@ static ilium_status try_gpu(struct driver *driver, double on_cpu, bool *wins) {
 }
 
 ilium_status place_by_work(struct driver *driver) {
+  if (driver->analysis.device_choice == DEVICE_GPU && driver->analysis.approximation.is_optional)
+    return place_on(driver, true);
   if (driver->analysis.device_choice != DEVICE_AUTO) return ILIUM_OK;
   if (driver->analysis.inner_tree) return place_on(driver, false);
   driver->analysis.needs_whole_tree = true;

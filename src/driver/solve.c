@@ -231,6 +231,7 @@ ilium_status solve_in_form(struct driver *driver, const struct solve_request *re
   const double start = driver_seconds(driver);
   TRY(fold_if_due(driver, request->factors_alone ? 0 : request->count));
   TRY(check_usable(driver));
+  TRY(request->factors_alone ? forgo_single(driver) : forgo_single_if_due(driver, request->count));
   TRY(dissolve_annex_if_due(driver, request->count));
   TRY(find_carrier(driver, request->memory, &solving.carrier));
   const bool bounds = driver->options.forward_error == FORWARD_ERROR_ALWAYS;

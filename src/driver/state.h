@@ -25,6 +25,8 @@ struct approximation {
   enum compression format;
   double packing_room; /* as in struct plan_request */
   bool left_cholesky;  /* for a pivot that the approximation may have spoiled */
+  bool is_optional;    /* `auto` may take single factors, or has */
+  double spare_solves; /* with each set of those, that the time saved will pay for */
   struct probe probe;
 };
 
@@ -116,6 +118,7 @@ struct factorization {
   bool tried_annex;
   int32_t failed_pivots; /* as that try counted them */
   int replays;
+  int64_t solves;              /* with single factors that `auto` took, in groups */
   int32_t newly_doubtful;      /* systems of a batch */
   int64_t latest_delayed;      /* by the latest round of delays */
   int delays;                  /* rounds of delaying failed pivots so far */
@@ -238,9 +241,10 @@ ilium_status trim_scales(struct driver *driver);
 const struct matrix_tables *scaled_rows(struct analysis *analysis);
 
 /* Whether each set of values is inspected for the symmetry that the method or the view relies on.
- * The second call tells whether the resident ones have it. */
+ * The second call tells whether the resident ones have it, and the third from facts about them. */
 bool symmetry_needs_checking(const struct analysis *analysis);
 ilium_status keeps_symmetry(struct driver *driver, bool *kept);
+bool facts_fit(struct driver *driver, struct value_facts facts);
 
 /* analyze.c */
 
@@ -372,6 +376,19 @@ bool passed_probe(const struct driver *driver);
 
 /* Leaves complete factors either exact, or shown by the probe to be of a nonsingular matrix. */
 ilium_status tighten_unless_regular(struct driver *driver);
+
+/* precision.c */
+
+/* By the options, for an analysis of one whole matrix. The second call chooses for its device. */
+bool may_choose_single(const struct driver *driver);
+void choose_precision(struct driver *driver);
+
+bool is_single_by_choice(const struct analysis *analysis);
+
+/* These replace such factors by exact ones: the second only if the options now ask for that, or if
+ * it is cheaper than to refine so many more right-hand sides. */
+ilium_status forgo_single(struct driver *driver);
+ilium_status forgo_single_if_due(struct driver *driver, int64_t sides);
 
 /* diagnosis.c: for a complete factorization. */
 

@@ -235,12 +235,29 @@ static ilium_status applies(struct driver *driver, enum need need, bool *result)
   return ILIUM_OK;
 }
 
+/* Whether exact factors would give what single ones have not. */
+static bool is_owed(const struct driver *driver, enum need need) {
+  const struct analysis *analysis = &driver->analysis;
+  if (!driver->factorization.complete || !is_single_by_choice(analysis)) return false;
+  return need == SUMMARIZED || need == REGULAR ||
+         (need == ESTIMATED && driver->options.rcond == RCOND_ALWAYS) ||
+         (need == COMPLEX_REGULAR && scalar_is_complex(analysis->matrix.scalar)) ||
+         (need == HERMITIAN && has_inertia(analysis));
+}
+
 ilium_status driver_statistic(struct driver *driver, int index, double *number, const char **text) {
   struct context *context = &driver->context;
   const char *name = STATISTICS[index].description.name;
   bool available = false;
   const enum need need = STATISTICS[index].need;
   TRY(applies(driver, need, &available));
+  if (!available && is_owed(driver, need)) {
+    const ilium_status status = forgo_single(driver);
+    if (status != ILIUM_SINGULAR) TRY(status);
+    TRY(applies(driver, need, &available));
+  }
+  const bool withholds =
+      factors_are_approximate(&driver->analysis) && !is_single_by_choice(&driver->analysis);
   const bool lacks_bound = !available && need == BOUNDED && driver->solved;
   if (!available && need == HERMITIAN && !change_is_hermitian(driver))
     return FAIL(context, ILIUM_INVALID,
@@ -251,12 +268,12 @@ ilium_status driver_statistic(struct driver *driver, int index, double *number, 
     return FAIL(context, ILIUM_INVALID,
                 "the statistic %s is withheld with %s; solve with one whole matrix", name,
                 whole_matrix_obstacle(driver));
-  if (lacks_bound && !factors_are_approximate(&driver->analysis))
+  if (lacks_bound && !withholds)
     return FAIL(context, ILIUM_INVALID,
                 "the statistic %s needs the option of that name; set it to always, and solve",
                 name);
   if ((lacks_bound || (!available && need >= ESTIMATED && need <= HERMITIAN)) &&
-      driver->factorization.complete && factors_are_approximate(&driver->analysis))
+      driver->factorization.complete && withholds)
     return FAIL(context, ILIUM_INVALID,
                 "the statistic %s is withheld, because the factors are %s; use the precision auto "
                 "and the compression none",

@@ -197,13 +197,18 @@ bool symmetry_needs_checking(const struct analysis *analysis) {
          declared != ILIUM_HERMITIAN;
 }
 
+bool facts_fit(struct driver *driver, struct value_facts facts) {
+  const struct analysis *analysis = &driver->analysis;
+  driver->factorization.rounded_apart = facts.rounded_apart;
+  return method_admits(analysis->method, facts) && (analysis->matrix.symmetry != ILIUM_HERMITIAN ||
+                                                    (facts.hermitian && !facts.rounded_apart));
+}
+
 ilium_status keeps_symmetry(struct driver *driver, bool *kept) {
   struct analysis *analysis = &driver->analysis;
   struct value_facts facts = {.symmetric = true, .hermitian = true};
   if (symmetry_needs_checking(analysis) && !is_known_hermitian(analysis))
     TRY(ON(analysis->runtime.device, inspect, scaled_rows(analysis), &facts));
-  driver->factorization.rounded_apart = facts.rounded_apart;
-  *kept = method_admits(analysis->method, facts) && (analysis->matrix.symmetry != ILIUM_HERMITIAN ||
-                                                     (facts.hermitian && !facts.rounded_apart));
+  *kept = facts_fit(driver, facts);
   return ILIUM_OK;
 }

@@ -139,6 +139,7 @@ ilium_status resident_plan_replay(struct resident_plan *resident,
   TRY(find_task_runtime(device->context, settings->executor, &tables->runtime));
   tables->rules = settings->rules;
   tables->entry_limit = settings->entry_limit;
+  tables->inspects = settings->inspects;
   tables->factors.row_scale = factors->tables.row_scale;
   tables->factors.column_scale = factors->tables.column_scale;
   tables->factors.lowrank.tolerance = settings->compression;

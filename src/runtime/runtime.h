@@ -17,6 +17,7 @@ struct replay_settings {
   const char *trace;       /* a file, or empty */
   double entry_limit;      /* as in struct plan_tables */
   enum compression format; /* of the compression */
+  bool inspects;           /* as in struct plan_tables, for a plan on one GPU */
 };
 
 /* Of a plan and its factors. Over ranks or parts they are sums, up to `forecast_bytes`, and then

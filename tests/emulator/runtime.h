@@ -5,15 +5,17 @@
 #include <cstddef>
 #include <cstdint>
 
-// What depends on this is `static`, so that one build of the emulator serves both cards.
-#ifdef ILIUM_EMULATE_WAVEFRONTS
-constexpr bool MODERN_CARD = false;
+// What depends on this is `static`, so that one build of the emulator serves all cards.
+#if defined(ILIUM_EMULATE_WAVEFRONTS)
+constexpr int ARCHITECTURE = 75;
+#elif defined(ILIUM_EMULATE_COMPACT)
+constexpr int ARCHITECTURE = 86;
 #else
-constexpr bool MODERN_CARD = true;
+constexpr int ARCHITECTURE = 90;
 #endif
 
-constexpr bool SPLITS_FLOATS = MODERN_CARD;
 constexpr bool splits_floats(int architecture) { return architecture == 90; }
+constexpr bool MODERN_CARD = ARCHITECTURE >= 80, SPLITS_FLOATS = splits_floats(ARCHITECTURE);
 
 enum cudaError_t {
   cudaSuccess = 0,
@@ -70,7 +72,9 @@ namespace emulator {
 constexpr int RESIDENT_BLOCKS = 3;
 constexpr int NAN_BYTE = 0xff;
 
-constexpr int shared_limit(bool modern) { return (modern ? 227 : 64) * 1024; }
+constexpr int shared_limit(int architecture) {
+  return (architecture == 90 ? 227 : architecture == 86 ? 99 : 64) * 1024;
+}
 
 // Whether a launch may run. If not, cudaGetLastError says why.
 bool admit(const void *kernel, int blocks, int threads, int shared_bytes);
@@ -133,13 +137,13 @@ inline cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *) 
   return cudaSuccess;
 }
 
-// An H100, or a T4 for the old card, with few multiprocessors.
+// An H100, an RTX 3090 or a T4, with few multiprocessors.
 static inline cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
   const int values[] = {emulator::RESIDENT_BLOCKS,
-                        MODERN_CARD ? 9 : 7,
-                        MODERN_CARD ? 0 : 5,
-                        MODERN_CARD ? 2 : 32,
-                        emulator::shared_limit(MODERN_CARD),
+                        ARCHITECTURE / 10,
+                        ARCHITECTURE % 10,
+                        ARCHITECTURE == 90 ? 2 : 32,
+                        emulator::shared_limit(ARCHITECTURE),
                         MODERN_CARD};
   return emulator::answer(value, values[attribute]);
 }
@@ -147,18 +151,18 @@ static inline cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr
 template <class Kernel>
 static cudaError_t cudaFuncSetAttribute(Kernel *kernel, cudaFuncAttribute, int bytes) {
   return emulator::allow_shared(reinterpret_cast<const void *>(kernel), bytes,
-                                emulator::shared_limit(MODERN_CARD));
+                                emulator::shared_limit(ARCHITECTURE));
 }
 
 template <class Kernel>
 static cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, Kernel *) {
-  return emulator::answer(&attributes->ptxVersion, MODERN_CARD ? 90 : 75);
+  return emulator::answer(&attributes->ptxVersion, ARCHITECTURE);
 }
 
 template <class Kernel>
 static cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, Kernel *, int,
                                                                  size_t shared_bytes) {
-  return emulator::answer(blocks, shared_bytes <= size_t{emulator::shared_limit(MODERN_CARD)});
+  return emulator::answer(blocks, shared_bytes <= size_t{emulator::shared_limit(ARCHITECTURE)});
 }
 
 template <class T>

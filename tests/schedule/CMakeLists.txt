@@ -63,3 +63,13 @@ foreach(suite small_card api_properties api_recovery batch lowrank)
   ilium_run(${suite}_wavefronts ${suite}
     ILIUM_DEVICE=gpu LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/wavefronts)
 endforeach()
+
+# Those in the compact shapes of compute capability 8.6, which only `ctest -C compact` runs.
+add_custom_target(compact_tests)
+add_dependencies(compact_tests ilium_gpu_compact)
+foreach(suite api_properties api_recovery batch inverse lowrank)
+  add_dependencies(compact_tests test_${suite})
+  add_test(NAME ${suite}_compact COMMAND test_${suite} CONFIGURATIONS compact)
+  set_property(TEST ${suite}_compact PROPERTY ENVIRONMENT
+    ${quiet} ILIUM_DEVICE=gpu LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/compact)
+endforeach()

@@ -1,5 +1,5 @@
-/* The layout blocks on a card with 64 KB of shared memory, which holds a tile of all types but one.
- */
+/* A card that is slow in double, and whose 64 KB of shared memory hold a tile of blocks in all
+ * types but one. */
 #include "api/rig.h"
 
 static void blocks_agree_with_lapack(void **state) {
@@ -32,11 +32,32 @@ static void blocks_in_complex_double_are_refused(void **state) {
   ilium_destroy(solver);
 }
 
+static void auto_takes_single_factors_for_much_arithmetic(void **state) {
+  (void)state;
+  static const struct {
+    int side;
+    const char *options, *factors;
+  } cases[] = {{8, "", "exact"},
+               {26, "", "single"},
+               {26, "precision=full", "exact"},
+               {26, "rcond=always", "exact"},
+               {26, "device=cpu", "exact"}};
+  for (size_t k = 0; k < sizeof cases / sizeof *cases; ++k) {
+    struct grid grid = grid_laplacian(cases[k].side, 3, 1);
+    ilium_solver *solver = new_solver(cases[k].options);
+    expect_ok(solver, ilium_analyze(solver, &grid.view));
+    assert_string_equal(text_statistic(solver, "factors"), cases[k].factors);
+    ilium_destroy(solver);
+    grid_free(&grid);
+  }
+}
+
 int main(int argc, char **argv) {
   choose_target(argc, argv);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(blocks_agree_with_lapack),
       cmocka_unit_test(blocks_in_complex_double_are_refused),
+      cmocka_unit_test(auto_takes_single_factors_for_much_arithmetic),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -65,7 +65,10 @@ if(ILIUM_TESTS)
   ilium_gpu_module(ilium_gpu_emulated cpp ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulator)
   ilium_gpu_module(ilium_gpu_wavefronts cpp ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/wavefronts)
   target_compile_definitions(ilium_gpu_wavefronts PRIVATE ILIUM_EMULATE_WAVEFRONTS)
-  foreach(module ilium_gpu_emulated ilium_gpu_wavefronts)
+  ilium_gpu_module(ilium_gpu_compact cpp ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/compact)
+  target_compile_definitions(ilium_gpu_compact PRIVATE ILIUM_EMULATE_COMPACT)
+  set_target_properties(ilium_gpu_compact PROPERTIES EXCLUDE_FROM_ALL ON)
+  foreach(module ilium_gpu_emulated ilium_gpu_wavefronts ilium_gpu_compact)
     target_link_libraries(${module} PRIVATE ilium_emulator)
     target_compile_options(${module} PRIVATE
       -O1 -fno-strict-aliasing -Wno-unknown-pragmas -Wno-shadow ${kernel_sanitizing}

@@ -20,10 +20,6 @@ __global__ void gather_values(const matrix_tables matrix, const T *given) {
   });
 }
 
-// A symmetry's flaw times BEYOND_ROUNDING is set too if rounding cannot account for it.
-enum Flaw { NOT_FINITE = 1, NOT_POSITIVE = 2, NOT_SYMMETRIC = 4, NOT_HERMITIAN = 8 };
-constexpr int BEYOND_ROUNDING = 4;
-
 template <class T>
 DEVICE T value_at(const matrix_tables &matrix, int row, int column) {
   const int64_t first = matrix.starts[row];
@@ -44,14 +40,14 @@ __global__ void find_flaws(const matrix_tables matrix, double rounding, int *fla
       const bool is_rounding =
           matrix.scales &&
           magnitude(value - other) * matrix.scales[row] * matrix.scales[column] <= rounding;
-      return is_rounding ? flaw : flaw | flaw * BEYOND_ROUNDING;
+      return is_rounding ? flaw : flaw | flaw * FLAW_BEYOND_ROUNDING;
     };
-    found |= (is_finite(value) ? 0 : NOT_FINITE) | compare(mirror, NOT_SYMMETRIC) |
-             compare(conjugate_if(true, mirror), NOT_HERMITIAN);
+    found |= (is_finite(value) ? 0 : FLAW_NOT_FINITE) | compare(mirror, FLAW_NOT_SYMMETRIC) |
+             compare(conjugate_if(true, mirror), FLAW_NOT_HERMITIAN);
   });
   for_indices(matrix.n, [&](int64_t row) {
     const T value = value_at<T>(matrix, static_cast<int>(row), static_cast<int>(row));
-    if (!(real_part(value) > 0 && imaginary_part(value) == 0)) found |= NOT_POSITIVE;
+    if (!(real_part(value) > 0 && imaginary_part(value) == 0)) found |= FLAW_NOT_POSITIVE;
   });
   for (int mask = 1; mask < WARP; mask *= 2) found |= shuffle_xor(found, mask);
   if (found && lane_index() == 0) atomicOr(flaws, found);

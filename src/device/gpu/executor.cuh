@@ -50,8 +50,8 @@ struct executor {
   int device, card_count, multiprocessors;
   int factor_blocks;  // that are resident at once, for the loaded plan
   int double_penalty; // how many times slower than float its double arithmetic is
-  bool modern;        // the kernels that it runs were compiled for a modern card
-  bool splits_floats; // and put floats on its tensor cores
+  int architecture;   // that the kernels which it runs were compiled for, such as 90
+  bool modern;        // that is 80 or later
   cudaStream_t stream;
   void *callers_context; // between `enter` and `leave`
 
@@ -112,6 +112,7 @@ template <class T>
 struct Launches {
   static void describe(const executor &gpu, machine &machine);
   static cudaError_t gather(executor &gpu, const matrix_tables &matrix, const void *given);
+  static cudaError_t add_flaws(executor &gpu, const matrix_tables &matrix, int *flaws);
   static cudaError_t inspect(executor &gpu, const matrix_tables &matrix, value_facts &facts);
   static cudaError_t load(executor &gpu, const matrix_tables &matrix, const plan_tables &plan);
   static cudaError_t start(executor &gpu, const matrix_tables &matrix, const plan_tables &plan);

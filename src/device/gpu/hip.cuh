@@ -5,6 +5,7 @@
 
 #include <hip/hip_runtime.h>
 
+constexpr int ARCHITECTURE = 0;
 constexpr bool MODERN_CARD = false, SPLITS_FLOATS = false;
 constexpr bool splits_floats(int) { return false; }
 constexpr int WARP = 32;

@@ -72,7 +72,7 @@ cudaError_t inspect_card(executor &gpu) {
                                   gpu.device));
   CUDA_TRY(cudaFuncGetAttributes(&attributes, probe));
   gpu.modern = attributes.ptxVersion >= 80;
-  gpu.splits_floats = splits_floats(attributes.ptxVersion);
+  gpu.architecture = attributes.ptxVersion;
   CUDA_TRY(open_pool(gpu));
   CUDA_TRY(allocate_counted(gpu, ON_DEVICE, 2 * sizeof(int),
                             reinterpret_cast<void **>(&gpu.stage_counters)));
@@ -219,8 +219,11 @@ ilium_status load(executor *gpu, const matrix_tables *matrix, const schedule *sc
 }
 
 ilium_status start(executor *gpu, const matrix_tables *matrix, const plan_tables *tables) {
-  return call(gpu, tables->factors.scalar,
-              [&](auto typed) { return typed.start(*gpu, *matrix, *tables); });
+  TRY(call(gpu, tables->factors.scalar,
+           [&](auto typed) { return typed.start(*gpu, *matrix, *tables); }));
+  if (!tables->inspects || tables->segment_begin > 0) return ILIUM_OK;
+  return call(gpu, matrix->scalar,
+              [&](auto typed) { return typed.add_flaws(*gpu, *matrix, &tables->report->flaws); });
 }
 
 ilium_status run(executor *gpu, const plan_tables *tables, int32_t first, int32_t end) {

@@ -37,21 +37,20 @@ inline void set_context(void *context) {
   if (set) (void)set(context);
 }
 
-// Compute capability 8.0 brought FP64 tensor cores, asynchronous copies and more shared memory.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-constexpr bool MODERN_CARD = false;
+// The host's pass sees the largest shapes.
+#ifdef __CUDA_ARCH__
+constexpr int ARCHITECTURE = __CUDA_ARCH__ / 10;
 #else
-constexpr bool MODERN_CARD = true;
+constexpr int ARCHITECTURE = 87;
 #endif
+
+// Compute capability 8.0 brought FP64 tensor cores, asynchronous copies and more shared memory.
+constexpr bool MODERN_CARD = ARCHITECTURE >= 80;
 
 // In these generations every card's tensor cores take TF32 at over three times the rate of float.
 // Elsewhere the same code also runs on cards where the two rates are equal.
 constexpr bool splits_floats(int architecture) { return architecture == 90 || architecture == 100; }
-#ifdef __CUDA_ARCH__
-constexpr bool SPLITS_FLOATS = splits_floats(__CUDA_ARCH__ / 10);
-#else
-constexpr bool SPLITS_FLOATS = false;
-#endif
+constexpr bool SPLITS_FLOATS = splits_floats(ARCHITECTURE);
 
 constexpr int WARP = 32;
 

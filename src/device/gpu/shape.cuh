@@ -14,18 +14,39 @@ extern "C" {
 #include "device/backend.h"
 }
 
-template <class T, bool Modern = MODERN_CARD>
+// What the code for a compute capability counts on. The multiprocessors of 8.6, 8.9 and 12.0 have
+// 100 KB of shared memory, so two blocks fit only in compact shapes. Code for 8.0 runs on those
+// cards too, and there single precision counts, while an A100 wants room for double.
+enum Generation { OLD_SHAPES, ROOMY_SHAPES, COMPACT_SINGLES, COMPACT_SHAPES };
+
+constexpr Generation generation_of(int architecture) {
+  if (architecture <= 80) return architecture < 80 ? OLD_SHAPES : COMPACT_SINGLES;
+  const bool has_little = architecture == 86 || architecture == 89 || architecture >= 120;
+  return has_little ? COMPACT_SHAPES : ROOMY_SHAPES;
+}
+
+constexpr int CARD = generation_of(ARCHITECTURE);
+
+template <class T, int Card = CARD>
 struct Shape {
-  static constexpr int ROWS = Modern ? 128 : 64;
-  static constexpr int TILE = Modern && sizeof(T) <= 8 ? 64 : 32;
+  // A tile in complex double is too large in any case.
+  static constexpr bool IS_COMPACT =
+      Card == COMPACT_SHAPES ? sizeof(T) <= 8
+                             : Card == COMPACT_SINGLES && std::is_same_v<Real<T>, float>;
+  static constexpr bool IS_WIDE = sizeof(T) <= (IS_COMPACT ? 4 : 8);
+
+  static constexpr int ROWS = Card != OLD_SHAPES ? 128 : 64;
+  static constexpr int TILE = Card != OLD_SHAPES && IS_WIDE ? 64 : 32;
   static constexpr int WARPS = ROWS / WARP;
 
   // Operands come through shared memory in STAGES slices, each DEPTH pivots deep.
-  static constexpr int DEPTH = sizeof(T) <= 8 ? 16 : 8;
-  static constexpr int STAGES = Modern && sizeof(T) > 8 ? 4 : 3;
+  static constexpr int DEPTH = IS_WIDE ? 16 : 8;
+  static constexpr int STAGES = Card != OLD_SHAPES && !IS_WIDE ? 4 : 3;
 
   // 32 bytes between columns put the four columns that a warp reads at once in different banks.
-  static constexpr int PAD = 32 / sizeof(T);
+  // Compact floats are not for tensor cores, and are read a column at a time.
+  static constexpr bool IS_TIGHT = IS_COMPACT && IS_WIDE;
+  static constexpr int PAD = (IS_TIGHT ? 16 : 32) / sizeof(T);
   static constexpr int SLICE_PITCH = ROWS + TILE + PAD;
   static constexpr int PITCH = ROWS + PAD;
 
@@ -36,7 +57,7 @@ struct Shape {
 
   // Triangular solves substitute within bands of this many columns, and multiply between them.
   static constexpr int BAND = 16;
-  static constexpr int BAND_PITCH = BAND + PAD;
+  static constexpr int BAND_PITCH = BAND + (IS_TIGHT ? 0 : PAD);
   static constexpr int BANDS = TILE / BAND;
 };
 

@@ -13,6 +13,7 @@
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 
+constexpr int ARCHITECTURE = 0;
 constexpr bool MODERN_CARD = false, SPLITS_FLOATS = false;
 constexpr bool splits_floats(int) { return false; }
 

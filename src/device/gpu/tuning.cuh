@@ -8,9 +8,9 @@
 // all, under which clearing them is not worth a call of its own.
 constexpr int64_t SMALL_SUBSTITUTION = 40000, SMALL_CLEARING = 1 << 21;
 
-template <class T, bool Modern>
+template <class T, int Card>
 machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
-  using S = Shape<T, Modern>;
+  using S = Shape<T, Card>;
   constexpr double REAL_PRODUCTS = Traits<T>::is_complex ? 4 : 1;
   machine tuned = {};
 
@@ -28,9 +28,9 @@ machine tuned_machine(const executor &gpu, int blocks_per_multiprocessor) {
   // An H100's, which has double at half the rate of float before its tensor cores. Latencies are
   // set high: a task issued early holds slots idle, and one issued late only runs after more
   // filler.
-  const double slowdown = std::is_same_v<Real<T>, double> ? gpu.double_penalty / 2.0
-                          : gpu.splits_floats             ? 0.8
-                                                          : 2;
+  const double slowdown = std::is_same_v<Real<T>, double>   ? gpu.double_penalty / 2.0
+                          : splits_floats(gpu.architecture) ? 0.8
+                                                            : 2;
   tuned.costs.unit = 5;
   tuned.costs.multiply_add = 1.15e-5 * REAL_PRODUCTS * slowdown;
   tuned.costs.entry = 0.7e-4 * sizeof(T);

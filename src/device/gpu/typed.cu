@@ -10,10 +10,14 @@
 
 namespace {
 
-// Calls visit(std::true_type) or visit(std::false_type), for the shapes that the card's code has.
+// Calls visit with the generation of the card's code, as a constant.
 template <class Visit>
 auto for_card(const executor &gpu, Visit visit) {
-  return gpu.modern ? visit(std::true_type{}) : visit(std::false_type{});
+  const Generation own = generation_of(gpu.architecture);
+  return own == OLD_SHAPES        ? visit(std::integral_constant<int, OLD_SHAPES>{})
+         : own == ROOMY_SHAPES    ? visit(std::integral_constant<int, ROOMY_SHAPES>{})
+         : own == COMPACT_SINGLES ? visit(std::integral_constant<int, COMPACT_SINGLES>{})
+                                  : visit(std::integral_constant<int, COMPACT_SHAPES>{});
 }
 
 // The blocks for each system of a block-diagonal matrix: enough that a few systems fill the card.
@@ -28,8 +32,8 @@ struct BlockShape {
 
 template <class T>
 BlockShape factor_block(const executor &gpu) {
-  return for_card(gpu, [](auto modern) {
-    return BlockShape{Shape<T, modern>::ROWS, sizeof(Unit<T, modern>)};
+  return for_card(gpu, [](auto card) {
+    return BlockShape{Shape<T, card>::ROWS, sizeof(Unit<T, card>)};
   });
 }
 
@@ -62,8 +66,8 @@ cudaError_t launch_sweep(const executor &gpu, const factor_tables &factors, cons
         gpu, DIVIDE_UP(warps, LeafSubtrees::WARPS), LeafSubtrees::WARPS * WARP,
         sizeof(LeafSubtrees), factors, sweep);
   };
-  const BlockShape block = for_card(gpu, [](auto modern) {
-    return BlockShape{2 * Shape<T, modern>::TILE, sizeof(StepMemory<T, Width, modern>)};
+  const BlockShape block = for_card(gpu, [](auto card) {
+    return BlockShape{2 * Shape<T, card>::TILE, sizeof(StepMemory<T, Width, card>)};
   });
   if (Forward) CUDA_TRY(leaf_subtrees());
   const int steps = Forward ? factors.sweeps.forward_count : factors.sweeps.backward_count;
@@ -77,8 +81,8 @@ cudaError_t launch_sweep(const executor &gpu, const factor_tables &factors, cons
 // The counters go on from one launch to the next, which spares clearing them.
 template <class T>
 cudaError_t launch_stages(executor &gpu, const factor_tables &factors, Stages<T> stages) {
-  const BlockShape block = for_card(gpu, [](auto modern) {
-    return BlockShape{2 * Shape<T, modern>::TILE, sizeof(StagesMemory<T, modern>)};
+  const BlockShape block = for_card(gpu, [](auto card) {
+    return BlockShape{2 * Shape<T, card>::TILE, sizeof(StagesMemory<T, card>)};
   });
   const int first = gpu.stage_tickets < INT32_MAX / 2 ? gpu.stage_tickets : 0;
   gpu.stage_tickets = 0;
@@ -172,7 +176,7 @@ cudaError_t residuals_by_system(executor &gpu, const matrix_tables &matrix, int3
 template <class T>
 void Launches<T>::describe(const executor &gpu, machine &machine) {
   machine = for_card(
-      gpu, [&](auto modern) { return tuned_machine<T, modern>(gpu, resident_blocks<T>(gpu)); });
+      gpu, [&](auto card) { return tuned_machine<T, card>(gpu, resident_blocks<T>(gpu)); });
 }
 
 template <class T>
@@ -181,16 +185,17 @@ cudaError_t Launches<T>::gather(executor &gpu, const matrix_tables &matrix, cons
 }
 
 template <class T>
+cudaError_t Launches<T>::add_flaws(executor &gpu, const matrix_tables &matrix, int *flaws) {
+  return launch_entries<find_flaws<T>>(gpu, matrix, ROUNDING_APART * scalar_epsilon(matrix.scalar),
+                                       flaws);
+}
+
+template <class T>
 cudaError_t Launches<T>::inspect(executor &gpu, const matrix_tables &matrix, value_facts &facts) {
   CUDA_TRY(clear(gpu, gpu.results, sizeof(int)));
-  CUDA_TRY(launch_entries<find_flaws<T>>(
-      gpu, matrix, ROUNDING_APART * scalar_epsilon(matrix.scalar), &gpu.results->flaws));
+  CUDA_TRY(add_flaws(gpu, matrix, &gpu.results->flaws));
   CUDA_TRY(fetch_results(gpu, sizeof(int)));
-  const int flaws = gpu.host_results->flaws;
-  const bool inexact = (flaws & NOT_SYMMETRIC) && (flaws & NOT_HERMITIAN);
-  const int kept = inexact ? flaws / BEYOND_ROUNDING : flaws;
-  facts = {!(flaws & NOT_FINITE), !(kept & NOT_SYMMETRIC), !(kept & NOT_HERMITIAN),
-           !(flaws & NOT_POSITIVE), inexact};
+  facts = facts_of_flaws(gpu.host_results->flaws);
   return cudaSuccess;
 }
 

@@ -45,7 +45,7 @@ static void pass_options(const struct context *context, const struct batch *batc
       side_by_side || analysis->runtime.device->backend->on_host ? DEVICE_CPU : DEVICE_AUTO;
   isolated->options.executor = EXECUTOR_NATIVE;
   isolated->options.method = analysis->method == METHOD_LU ? CHOOSE_LU : analysis->method_choice;
-  isolated->options.precision = PRECISION_AUTO;
+  isolated->options.precision = PRECISION_FULL;
   isolated->options.compression = COMPRESSION_NONE;
   isolated->options.cards[0] = isolated->options.trace[0] = isolated->options.picture[0] = '\0';
   isolated->options.compression_tolerance = 0;

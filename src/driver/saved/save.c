@@ -116,6 +116,7 @@ static ilium_status write_file(struct driver *driver, struct saved_file *file,
 
 ilium_status driver_save(struct driver *driver, const char *path) {
   TRY(check_savable(driver, path));
+  TRY(forgo_single(driver));
   TRY(forgo_annex(driver));
   struct output output = {0};
   struct saved_file file = {

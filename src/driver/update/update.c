@@ -57,7 +57,8 @@ static ilium_status begin_update(struct driver *driver) {
   struct analysis *analysis = &driver->analysis;
   const struct factorization *factorization = &driver->factorization;
   TRY(enter_device(driver));
-  const ilium_status forgone = forgo_annex(driver);
+  ilium_status forgone = forgo_single(driver);
+  if (forgone == ILIUM_OK) forgone = forgo_annex(driver);
   if (forgone != ILIUM_SINGULAR) TRY(forgone);
   if (is_lean_indefinite(analysis)) { /* corrections move an inertia that must be known */
     take_fronts(driver);

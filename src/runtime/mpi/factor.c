@@ -50,7 +50,7 @@ static ilium_status factor_forest(struct member *member, const struct command *c
   load->top.script.is_written &= forest->plan.has_numbers;
   TRY(resident_matrix_set(device, device, &forest->matrix, load->values, &forest->resident_matrix));
   const struct replay_settings settings = {
-      command->rules, command->compression, EXECUTOR_NATIVE, "", 0, command->format};
+      command->rules, command->compression, EXECUTOR_NATIVE, "", 0, command->format, false};
   return resident_plan_replay(&forest->plan, &forest->resident_matrix.rows, &settings,
                               &forest->factors, report);
 }

@@ -10,15 +10,15 @@
 
 // Where a block in global memory meets a region. The region's entry (i, j) of a side is
 // columns[side][j].origin[rows[i]], if that row is at least the column's first.
-template <class T, bool Modern = MODERN_CARD>
+template <class T, int Card = CARD>
 struct Source {
   static constexpr int NO_ROW = -1, NO_COLUMN = INT32_MAX / 2;
   struct alignas(16) Column {
     T *origin;
     int first_row;
   };
-  Column columns[2][Shape<T, Modern>::TILE];
-  int rows[Shape<T, Modern>::ROWS];
+  Column columns[2][Shape<T, Card>::TILE];
+  int rows[Shape<T, Card>::ROWS];
   int row_begin, row_end; // the range of `rows`, which is empty if the two do not meet
 };
 
@@ -40,14 +40,14 @@ struct RoughReport {
   unsigned multiplier, upper, inverse;
 };
 
-template <class T, bool Modern = MODERN_CARD>
+template <class T, int Card = CARD>
 struct Unit : Assignment {
-  using S = Shape<T, Modern>;
-  static constexpr int CHILDREN_AT_ONCE = 7, READ_AHEAD = 8;
+  using S = Shape<T, Card>;
+  static constexpr int CHILDREN_AT_ONCE = S::IS_COMPACT ? 3 : 7, READ_AHEAD = 8;
 
   struct Building {
     T slices[S::STAGES][S::DEPTH * S::SLICE_PITCH];
-    Source<T, Modern> children[CHILDREN_AT_ONCE];
+    Source<T, Card> children[CHILDREN_AT_ONCE];
   };
   struct Built {
     T tile[S::TILE * S::PITCH];
@@ -58,7 +58,7 @@ struct Unit : Assignment {
     Building building;
     Built built;
   };
-  Source<T, Modern> own;
+  Source<T, Card> own;
   TilePivots<T, S::TILE> pivots;
   Assignment coming[READ_AHEAD];
   bool is_factored[READ_AHEAD]; // of those: a tiny front that needs nothing more
@@ -71,8 +71,12 @@ struct Unit : Assignment {
   uint64_t phase_start;
 };
 
-static_assert(sizeof(Unit<double, true>) <= 99 * 1024 &&
-                  sizeof(Unit<Complex<double>, true>) <= 99 * 1024,
+// Each block also takes 1 KB of its multiprocessor's 100.
+template <class T>
+constexpr bool FITS_TWICE = sizeof(Unit<T, COMPACT_SHAPES>) <= 49 * 1024;
+static_assert(FITS_TWICE<float> && FITS_TWICE<double> && FITS_TWICE<Complex<float>>);
+static_assert(sizeof(Unit<double, ROOMY_SHAPES>) <= 99 * 1024 &&
+                  sizeof(Unit<Complex<double>, ROOMY_SHAPES>) <= 99 * 1024,
               "compute capability 8.6 grants a block no more");
 
 // A view of a region's place in shared memory, by row and column within the region.

@@ -11,9 +11,9 @@
 // A thread substitutes this many columns of its row at once, in registers.
 constexpr int SWEPT_COLUMNS = 8;
 
-template <class T, bool Modern = MODERN_CARD>
+template <class T, int Card = CARD>
 struct Inverter {
-  using S = Shape<T, Modern>;
+  using S = Shape<T, Card>;
 
   // The tile is read along rows as well as columns, which an odd pitch serves.
   static constexpr int PITCH = S::ROWS + 1, STRIPS = S::TILE / SWEPT_COLUMNS;

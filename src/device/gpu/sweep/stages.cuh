@@ -31,10 +31,10 @@ struct Stages {
   int *counters;          // of tickets taken and finished, which both begin at starts[0]
 };
 
-template <class T, bool Modern = MODERN_CARD>
+template <class T, int Card = CARD>
 struct StagesMemory {
   union {
-    StepMemory<T, 1, Modern> step;
+    StepMemory<T, 1, Card> step;
     LeafSubtreeMemory<T, 1> leaves;
   };
   int ticket;

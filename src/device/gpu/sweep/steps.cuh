@@ -11,10 +11,10 @@
 #include "device/gpu/sweep/posting.cuh"
 #include "device/gpu/sweep/tile.cuh"
 
-template <class T, int Width, bool Modern = MODERN_CARD>
+template <class T, int Width, int Card = CARD>
 struct StepMemory {
-  static constexpr int TILE = Shape<T, Modern>::TILE;
-  static constexpr int PITCH = Width == 1 ? 1 : Width + Shape<T, Modern>::PAD;
+  static constexpr int TILE = Shape<T, Card>::TILE;
+  static constexpr int PITCH = Width == 1 ? 1 : Width + Shape<T, Card>::PAD;
   T turns[TILE][TILE + 1];   // the diagonal tile, as in TileSolve
   T solved[2][TILE * PITCH]; // the vectors for the strip's tiles, in turn
   T rows[Width][TILE + 1];

@@ -33,7 +33,8 @@ static const double SHARE_FOR_SIBLINGS = 0.75, HARMLESS_FOR_SIBLINGS = 1 << 16;
 
 /* Many children of at most TINY_PIVOTS are hung below one another, in runs of at least FAN_IN.
  * Runs are longer under a large parent, to add at most ENTRIES_PER_ADOPTED to the contribution
- * blocks for each child. */
+ * blocks for each child. Where chains count, they may add as many as a child has itself, since a
+ * front takes its children one after another. */
 enum { TINY_PIVOTS = 64, FAN_IN = 32, ENTRIES_PER_ADOPTED = 64 };
 
 /* A parent weighs taking in this many of its slowest children together. */
@@ -265,7 +266,13 @@ static int32_t merge_siblings(const struct merger *merger, struct family childre
  */
 static void limit_fan_in(const struct merger *merger, struct family children, int32_t tiny,
                          int32_t width) {
-  const int64_t run = MAX(FAN_IN, (int64_t)triangle(width) / ENTRIES_PER_ADOPTED);
+  double own_entries = 0;
+  if (tiny <= 2 * FAN_IN) return;
+  FOR_EACH_CHILD(child, merger, children) {
+    const struct group group = merger->groups[child];
+    if (minds_chains(merger) && is_tiny(group)) own_entries += triangle(group.border) / tiny;
+  }
+  const int64_t run = (int64_t)MAX(FAN_IN, triangle(width) / MAX(ENTRIES_PER_ADOPTED, own_entries));
   for (; tiny > 2 * run; tiny = (int32_t)DIVIDE_UP(tiny, run)) {
     int32_t seen = 0, adopter = -1;
     FOR_EACH_CHILD(child, merger, children) {

@@ -275,7 +275,7 @@ ilium_status driver_statistic(struct driver *driver, int index, double *number, 
   if ((lacks_bound || (!available && need >= ESTIMATED && need <= HERMITIAN)) &&
       driver->factorization.complete && withholds)
     return FAIL(context, ILIUM_INVALID,
-                "the statistic %s is withheld, because the factors are %s; use the precision auto "
+                "the statistic %s is withheld, because the factors are %s; use the precision full "
                 "and the compression none",
                 name, factors_name(&driver->analysis));
   if (!available)

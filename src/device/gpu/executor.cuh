@@ -51,7 +51,6 @@ struct executor {
   int factor_blocks;  // that are resident at once, for the loaded plan
   int double_penalty; // how many times slower than float its double arithmetic is
   int architecture;   // that the kernels which it runs were compiled for, such as 90
-  bool modern;        // that is 80 or later
   cudaStream_t stream;
   void *callers_context; // between `enter` and `leave`
 
@@ -90,6 +89,16 @@ cudaError_t copy_memory(executor &gpu, const transfer &transfer);
 cudaError_t fetch_results(executor &gpu, size_t bytes);
 
 void close_deferred(const Deferred &deferred);
+
+// Calls visit with the generation of the card's code, as a constant.
+template <class Visit>
+auto for_card(const executor &gpu, Visit visit) {
+  const Generation own = generation_of(gpu.architecture);
+  return own == OLD_SHAPES        ? visit(std::integral_constant<int, OLD_SHAPES>{})
+         : own == ROOMY_SHAPES    ? visit(std::integral_constant<int, ROOMY_SHAPES>{})
+         : own == COMPACT_SINGLES ? visit(std::integral_constant<int, COMPACT_SINGLES>{})
+                                  : visit(std::integral_constant<int, COMPACT_SHAPES>{});
+}
 
 template <auto Kernel, class... Arguments>
 cudaError_t launch_blocks(const executor &gpu, int64_t blocks, int threads, size_t shared_bytes,

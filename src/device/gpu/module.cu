@@ -71,7 +71,6 @@ cudaError_t inspect_card(executor &gpu) {
   CUDA_TRY(cudaDeviceGetAttribute(&gpu.double_penalty, cudaDevAttrSingleToDoublePrecisionPerfRatio,
                                   gpu.device));
   CUDA_TRY(cudaFuncGetAttributes(&attributes, probe));
-  gpu.modern = attributes.ptxVersion >= 80;
   gpu.architecture = attributes.ptxVersion;
   CUDA_TRY(open_pool(gpu));
   CUDA_TRY(allocate_counted(gpu, ON_DEVICE, 2 * sizeof(int),
@@ -208,7 +207,8 @@ ilium_status inspect(executor *gpu, const matrix_tables *matrix, value_facts *fa
 
 ilium_status load(executor *gpu, const matrix_tables *matrix, const schedule *schedule,
                   const plan_tables *tables) {
-  if (tables->factors.blocks && tables->factors.scalar == ILIUM_COMPLEX_DOUBLE && !gpu->modern) {
+  if (tables->factors.blocks && tables->factors.scalar == ILIUM_COMPLEX_DOUBLE &&
+      generation_of(gpu->architecture) == OLD_SHAPES) {
     (void)snprintf(gpu->context->message, MESSAGE_SIZE,
                    "this card has too little shared memory for the layout blocks in complex "
                    "double; use the layout fronts, or the device cpu");

@@ -10,16 +10,6 @@
 
 namespace {
 
-// Calls visit with the generation of the card's code, as a constant.
-template <class Visit>
-auto for_card(const executor &gpu, Visit visit) {
-  const Generation own = generation_of(gpu.architecture);
-  return own == OLD_SHAPES        ? visit(std::integral_constant<int, OLD_SHAPES>{})
-         : own == ROOMY_SHAPES    ? visit(std::integral_constant<int, ROOMY_SHAPES>{})
-         : own == COMPACT_SINGLES ? visit(std::integral_constant<int, COMPACT_SINGLES>{})
-                                  : visit(std::integral_constant<int, COMPACT_SHAPES>{});
-}
-
 // The blocks for each system of a block-diagonal matrix: enough that a few systems fill the card.
 int share_of_blocks(const executor &gpu, const matrix_tables &matrix) {
   const int blocks = std::min(DIVIDE_UP(matrix.n, PASS_THREADS), 8 * gpu.multiprocessors);

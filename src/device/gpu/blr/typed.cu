@@ -47,12 +47,11 @@ struct BlockUnits {
 template <class T>
 cudaError_t CompressedLaunches<T>::run(const executor &gpu, const plan_tables &plan,
                                        const BatchRange &range) {
-  static_assert(int{Shape<T, true>::ROWS} <= CLUSTER, "a unit of BUILD must be one block");
-  constexpr void (*KERNEL)(plan_tables, BatchRange) = run_batches<T, BlockUnits<T>>;
-  const int threads = gpu.modern ? Shape<T, true>::ROWS : Shape<T, false>::ROWS;
-  const int bytes = gpu.modern ? sizeof(Unit<T, true>) : sizeof(Unit<T, false>);
-  CUDA_TRY(cudaFuncSetAttribute(KERNEL, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
-  return launch<KERNEL>(plan.factors.lowrank.slots, threads, bytes, gpu.stream, plan, range);
+  return for_card(gpu, [&](auto card) {
+    static_assert(int{Shape<T, card>::ROWS} <= CLUSTER, "a unit of BUILD must be one block");
+    return launch_blocks<run_batches<T, BlockUnits<T>>>(
+        gpu, plan.factors.lowrank.slots, Shape<T, card>::ROWS, sizeof(Unit<T, card>), plan, range);
+  });
 }
 
 // Substitution has no other use for the scratch space, so its counters are there.

@@ -8,11 +8,11 @@ cudaError_t InverseLaunches<T>::run(executor &gpu, const inverse_tables &tables,
   CUDA_TRY(reserve(gpu, gpu.counters, bytes));
   int *counters = static_cast<int *>(gpu.counters.block);
   CUDA_TRY(clear(gpu, counters, first == 0 ? bytes : sizeof(int)));
-  return launch_blocks<invert_batches<T>>(gpu, INVERTING_BLOCKS * gpu.multiprocessors,
-                                          gpu.modern ? Shape<T, true>::ROWS : Shape<T, false>::ROWS,
-                                          gpu.modern ? sizeof(Inverter<T, true>)
-                                                     : sizeof(Inverter<T, false>),
-                                          tables, BatchRange{first, end, counters, counters + 1});
+  return for_card(gpu, [&](auto card) {
+    return launch_blocks<invert_batches<T>>(gpu, INVERTING_BLOCKS * gpu.multiprocessors,
+                                            Shape<T, card>::ROWS, sizeof(Inverter<T, card>), tables,
+                                            BatchRange{first, end, counters, counters + 1});
+  });
 }
 
 template struct InverseLaunches<double>;

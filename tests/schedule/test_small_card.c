@@ -34,6 +34,7 @@ static void blocks_in_complex_double_are_refused(void **state) {
 
 static void auto_takes_single_factors_for_much_arithmetic(void **state) {
   (void)state;
+  if (target() == CARD) skip(); /* SYCL's is not known to be slow */
   static const struct {
     int side;
     const char *options, *factors;

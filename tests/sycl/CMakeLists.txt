@@ -10,8 +10,8 @@ set(sycl ILIUM_DEVICE=gpu ILIUM_SMALL_TESTS=1
 
 add_custom_target(sycl_tests)
 add_dependencies(sycl_tests ilium_gpu_sycl ilium_command)
-foreach(suite small_card api_properties api_recovery batch lowrank inverse schur baselines
-              api_overflow)
+foreach(suite small_card api_properties api_recovery batch lowrank hierarchy inverse schur
+              baselines api_overflow)
   ilium_run(${suite}_sycl ${suite} ${sycl})
   add_dependencies(sycl_tests test_${suite})
 endforeach()

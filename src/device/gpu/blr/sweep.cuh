@@ -198,7 +198,8 @@ struct ClusterStep {
         at(sweep.updates, border_entry(i), v) = memory.sums[i * vectors + v];
       });
     solve_triangle<true>(memory.sums);
-    publish(memory.sums, divided());
+    const T *passed_on = divided(); // as an argument, its barrier crashes SYCL's compiler for CPUs
+    publish(memory.sums, passed_on);
   }
 
   // Every cluster waits for the whole parent, and so for all ancestors.

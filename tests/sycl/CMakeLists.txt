@@ -3,8 +3,9 @@ if(NOT ILIUM_SYCL)
 endif()
 
 # The runtime's own libstdc++ must come before an older one of the system's. Its cache spares each
-# process the compilation of its kernels. Without a device, these tests fail.
-set(sycl ILIUM_DEVICE=gpu ILIUM_SMALL_TESTS=1
+# process the compilation of its kernels. Without a device, these tests fail. A crash leaves its
+# queue locked, and so must end the test.
+set(sycl ILIUM_DEVICE=gpu ILIUM_SMALL_TESTS=1 CMOCKA_TEST_ABORT=1
   LD_LIBRARY_PATH=${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sycl:${ILIUM_SYCL_LIBRARIES}
   SYCL_CACHE_PERSISTENT=1 SYCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels)
 

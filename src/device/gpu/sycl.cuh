@@ -63,6 +63,8 @@ Layout &shared_memory() {
 
 inline int thread_index() { return static_cast<int>(threadIdx.x); }
 
+// Intel's runtime for CPUs crashes while it compiles a call whose argument waits at a barrier, so
+// kernels name such a value first.
 inline void __syncthreads() { sycl::group_barrier(this_block()); }
 inline void __syncwarp() { sycl::group_barrier(this_warp()); }
 

@@ -156,7 +156,8 @@ __global__ void __launch_bounds__(SKELETON_THREADS, 4)
   for (int g = static_cast<int>(blockIdx.x); g < tables.group_count; g += tables.workers) {
     const Sketch<T> sketch = {tables, tables.groups[g], scratch};
     sketch.fill();
-    sketch.store(sketch.find_rank());
+    const int rank = sketch.find_rank();
+    sketch.store(rank);
   }
 }
 

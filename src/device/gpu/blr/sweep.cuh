@@ -198,7 +198,7 @@ struct ClusterStep {
         at(sweep.updates, border_entry(i), v) = memory.sums[i * vectors + v];
       });
     solve_triangle<true>(memory.sums);
-    const T *passed_on = divided(); // as an argument, its barrier crashes SYCL's compiler for CPUs
+    const T *passed_on = divided();
     publish(memory.sums, passed_on);
   }
 

@@ -41,6 +41,7 @@ static int64_t next_nonzero(const scalar *values, int64_t at, int64_t count) {
 
 static void scan_lower(const struct host_blocks *blocks, int32_t k, struct collector *to) {
   const struct strip lower = lower_strip(blocks, k);
+  if (lower.height == 0) return;
   const scalar *values = lower.values;
   const int64_t size = (int64_t)lower.height * supernode_width(blocks, k);
   int64_t at = next_nonzero(values, 0, size);

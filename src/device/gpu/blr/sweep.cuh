@@ -139,7 +139,7 @@ struct ClusterStep {
       const auto turns = [packed = memory.tile_at(corner), width = tile.width](int solved,
                                                                                int next) {
         const T stored = ClusterMemory<T>::turn(packed, solved, next);
-        return (next > solved) & (next < width) ? stored : T{};
+        return ((next > solved) & (next < width)) ? stored : T{};
       };
       for (int v = warp_group.warp; v < vectors; v += warp_group.warps)
         diagonal.run(

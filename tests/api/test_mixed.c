@@ -100,7 +100,7 @@ static void an_inertia_is_right_or_withheld(void **state) {
   static const char *const options[] = {"precision=mixed", "precision=mixed method=ldlt",
                                         "precision=mixed method=ldlt singular=solve"};
   int withheld = 0;
-  for (int k = 0; k < scaled_down(24, 6); ++k) {
+  for (int k = 0; k < scaled_down(24, 15); ++k) {
     const double shift = k % 2 ? 1e-8 : -1e-8;
     ilium_solver *solver = solved_grid(options[k % 3], 5 + k, shift, ILIUM_OK);
     if (k % 3 == 2 && is_withheld(solver, "inertia_negative"))

@@ -53,10 +53,6 @@ static int64_t place_lower_panels(const struct planner *planner) {
   return layout->size - side_size;
 }
 
-static int32_t parent_or_top(const struct tree *tree, int32_t f) {
-  return tree->parent[f] == NO_FRONT ? tree->front_count : tree->parent[f];
-}
-
 /* A front's children all come before it, and have been counted by its turn. */
 static void list_children(const struct tree *tree, int64_t to_upper, struct layout *layout) {
   struct front *fronts = layout->fronts;

@@ -40,6 +40,11 @@ static inline int32_t tree_border_size(const struct tree *tree, int32_t f) {
   return (int32_t)(tree->border_starts[f + 1] - tree->border_starts[f]);
 }
 
+/* For arrays with one place more, which stands for the parent of the roots. */
+static inline int32_t parent_or_top(const struct tree *tree, int32_t f) {
+  return tree->parent[f] < 0 ? tree->front_count : tree->parent[f];
+}
+
 /* Eliminating all but b of a front's m rows takes (m³ - b³) / 6 for each side. */
 static inline double tree_multiply_adds(const struct tree *tree, int32_t f) {
   const double border = tree_border_size(tree, f), rows = border + tree_pivots(tree, f);

@@ -1,5 +1,6 @@
 #include "device/cpu/moves.h"
 
+#include "device/cpu/kernels.h"
 #include "device/cpu/parallel.h"
 #include "support/numbers.h"
 #include "support/scalar.h"
@@ -13,7 +14,7 @@ struct move_list {
 
 /* Moves are short, and the processor would begin to fetch ahead only well into each. So one goes by
  * pieces, and asks with each for as much of the next, whose places are mostly consecutive. */
-enum { PIECE = 256 / sizeof(scalar), LINE = 64 / sizeof(scalar) };
+enum { PIECE = 256 / sizeof(scalar) };
 
 static void move_piece(struct move move, int32_t begin, int32_t end) {
   scalar *restrict to = move.to;
@@ -36,7 +37,7 @@ static void make_move(struct move move, struct move next) {
     return;
   }
   for (int32_t begin = 0; begin < move.count; begin += PIECE) {
-    for (int32_t k = begin; k < MIN(begin + PIECE, next.count); k += LINE) {
+    for (int32_t k = begin; k < MIN(begin + PIECE, next.count); k += LINE_ROWS) {
       if (next.to_places) __builtin_prefetch((scalar *)next.to + next.to_places[k], 1, 2);
       if (next.from_places)
         __builtin_prefetch((const scalar *)next.from + next.from_places[k], 0, 2);

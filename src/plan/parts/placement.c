@@ -64,10 +64,6 @@ struct crowd {
   int first, count;
 };
 
-static int32_t parent_or_top(const struct tree *tree, int32_t f) {
-  return tree->parent[f] < 0 ? tree->front_count : tree->parent[f];
-}
-
 static double work_seconds(const struct placer *placer, int device, int32_t f) {
   const struct site *site = &placer->request->sites[device];
   const struct node *node = &placer->nodes[f];

@@ -61,7 +61,7 @@ static void weigh_subtrees(const struct mapper *mapper) {
   for (int32_t f = 0; f <= tree->front_count; ++f) mapper->nodes[f].first_child = NONE;
   for (int32_t f = 0; f < tree->front_count; ++f) {
     struct node *node = &mapper->nodes[f];
-    struct node *parent = &mapper->nodes[tree->parent[f] < 0 ? tree->front_count : tree->parent[f]];
+    struct node *parent = &mapper->nodes[parent_or_top(tree, f)];
     node->work += front_work(tree, f);
     node->largest_front =
         MAX(node->largest_front, tree_pivots(tree, f) + tree_border_size(tree, f));
